@@ -1,0 +1,1 @@
+"""Privacy costs as exact fractions, and the ledger that adds them up."""

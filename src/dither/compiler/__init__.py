@@ -1,0 +1,1 @@
+"""SQL to a frozen plan, from public facts alone."""

@@ -1,0 +1,1 @@
+"""Read sources and run a plan's passes. Only totals come back."""

@@ -1,0 +1,1 @@
+"""Calibration, caps, bounds and intervals: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Exact samplers. Every random choice in a release is made here."""

@@ -1,0 +1,1 @@
+"""What the owner declares. All of it is public."""

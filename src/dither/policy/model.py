@@ -1,0 +1,93 @@
+"""The owner's declarations, as frozen data."""
+
+from __future__ import annotations
+
+import datetime as dt
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from dither.budget.cost import Cost
+
+FORMAT_VERSION = 1
+
+Type = Literal["text", "integer", "number", "boolean", "date", "time", "timestamp"]
+TYPES: tuple[Type, ...] = ("text", "integer", "number", "boolean", "date", "time", "timestamp")
+Value = str | int | float | bool | dt.date | dt.time | dt.datetime | None
+
+#: The most groups that one query may have, and so the most keys of a column.
+MAX_GROUPS = 100_000
+
+
+def fold(name: str) -> str:
+    """The form in which names are compared: case and surrounding spaces do not count."""
+    return name.strip().casefold()
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: Type
+    keys: tuple[Value, ...] | None = None
+    bounds: tuple[Value, Value] | None = None
+    max_total_per_person: float | None = None
+    #: How dates and times are spelled where they are stored as text, in strptime's codes.
+    format: str | None = None
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class CsvFormat:
+    delimiter: str = ","
+    quote: str = '"'
+    decimal: str = "."
+    encoding: str = "utf-8"
+    #: Lines above the header.
+    skip: int = 0
+    #: Cells that stand for no value, besides the empty one.
+    missing: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class CsvFile:
+    path: Path
+    format: CsvFormat
+
+
+@dataclass(frozen=True)
+class ParquetFiles:
+    #: May be a glob.
+    path: Path
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Rows that a program handed to `protect`. The engine holds them under the table's name."""
+
+
+Source = CsvFile | ParquetFiles | Frame
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    source: Source
+    person: Column
+    columns: tuple[Column, ...]
+    max_rows_per_person: int | None = None
+    expected_people: int | None = None
+    description: str = ""
+
+    def column(self, name: str) -> Column | None:
+        return next((column for column in self.columns if fold(column.name) == fold(name)), None)
+
+
+@dataclass(frozen=True)
+class Policy:
+    budget: Cost
+    tables: tuple[Table, ...]
+    #: None keeps the ledger in memory.
+    ledger: Path | None
+
+    def table(self, name: str) -> Table | None:
+        return next((table for table in self.tables if fold(table.name) == fold(name)), None)

@@ -1,0 +1,1 @@
+"""Releases as text for people and programs."""

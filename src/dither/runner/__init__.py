@@ -1,0 +1,1 @@
+"""The one path from a query to a release."""

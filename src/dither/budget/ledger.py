@@ -131,7 +131,9 @@ class Ledger:
                 raise Refusal("request_id_reused", "This request id was already charged.", "Use a new id.")
             charge: int = written[0][0]
             for old in balances:
-                _append(db, Balance(old.account, old.step + 1, time, old.budget, old.spent + cost, charge, None))
+                _append(
+                    db, Balance(old.account, old.step + 1, time, old.budget, old.spent + cost, charge, None)
+                )
         return charge
 
     def record(self, charge: int, *, release: str | None = None, failure: str | None = None) -> None:
@@ -164,7 +166,9 @@ class Ledger:
             query = "SELECT release FROM charges LEFT JOIN outcomes ON charge = id WHERE id = ?"
             row = db.execute(query, (charge,)).fetchone() if 0 < charge < 2**63 else None
         if row is None:
-            raise Refusal("unknown_release", f"The ledger has no release {charge}.", "To list them: dither ledger")
+            raise Refusal(
+                "unknown_release", f"The ledger has no release {charge}.", "To list them: dither ledger"
+            )
         stored: str | None = row[0]
         return stored
 
@@ -184,7 +188,9 @@ class Ledger:
                 values,
             ).fetchall()
         return [
-            Charge(id, time, Cost.decode(cost), Request(json.loads(text), caller, key), ended and not why, why)
+            Charge(
+                id, time, Cost.decode(cost), Request(json.loads(text), caller, key), ended and not why, why
+            )
             for id, time, cost, text, caller, key, ended, why in rows
         ]
 
@@ -197,7 +203,11 @@ class Ledger:
             balance = self._latest(db, account)
             if balance is None and account != DATA:
                 raise Refusal("unknown_account", f"The ledger has no account {account!r}.")
-            if balance is None or balance.last_charge > last or (account in charged) > (balance.last_charge == last):
+            if (
+                balance is None
+                or balance.last_charge > last
+                or (account in charged) > (balance.last_charge == last)
+            ):
                 raise self._store.damaged("its balance does not match its charges")
             balances.append(balance)
         return balances
@@ -241,7 +251,15 @@ def _opening(account: str, budget: Cost, reason: str) -> Balance:
 
 
 def _append(db: sqlite3.Connection, new: Balance) -> None:
-    row = (new.account, new.step, new.time, new.budget.encode(), new.spent.encode(), new.last_charge, new.reason)
+    row = (
+        new.account,
+        new.step,
+        new.time,
+        new.budget.encode(),
+        new.spent.encode(),
+        new.last_charge,
+        new.reason,
+    )
     db.execute("INSERT INTO balances VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*row, _seal(row)))
 
 

@@ -32,7 +32,15 @@ CSV_SUFFIXES = (".csv", ".tsv", ".txt")
 PARQUET_SUFFIXES = (".parquet", ".pq")
 _LARGEST_BOUND = 1e100
 _MAX_ROWS = 10**9
-_TABLE_SETTINGS = ("source", "person", "columns", "csv", "max_rows_per_person", "expected_people", "description")
+_TABLE_SETTINGS = (
+    "source",
+    "person",
+    "columns",
+    "csv",
+    "max_rows_per_person",
+    "expected_people",
+    "description",
+)
 
 
 def load_policy(path: Path) -> Policy:
@@ -45,7 +53,9 @@ def load_policy(path: Path) -> Policy:
             "Name one with --policy, or draft one: dither init FILE --person COLUMN --budget EPSILON",
         ) from None
     except (OSError, ValueError) as error:
-        raise Refusal("bad_policy", f"Cannot read {path}: {error}.", "A policy is a TOML file in UTF-8.") from None
+        raise Refusal(
+            "bad_policy", f"Cannot read {path}: {error}.", "A policy is a TOML file in UTF-8."
+        ) from None
     return parse_policy(text, path)
 
 
@@ -112,10 +122,14 @@ def _source(settings: Mapping[str, Any], where: str, folder: Path) -> Source:
     if suffix in PARQUET_SUFFIXES and "csv" not in settings:
         return ParquetFiles(path)
     if suffix not in CSV_SUFFIXES and "csv" not in settings:
-        raise _bad(f"{where}.source", "is not a .csv, .tsv, .txt or .parquet file", "Save it as one of these.")
+        raise _bad(
+            f"{where}.source", "is not a .csv, .tsv, .txt or .parquet file", "Save it as one of these."
+        )
     where = f"{where}.csv"
     csv = _settings(settings.get("csv", {}), where, CsvFormat.__dataclass_fields__)
-    delimiter = _choice(csv.get("delimiter", "\t" if suffix == ".tsv" else ","), f"{where}.delimiter", ",;\t|")
+    delimiter = _choice(
+        csv.get("delimiter", "\t" if suffix == ".tsv" else ","), f"{where}.delimiter", ",;\t|"
+    )
     missing = csv.get("missing", [])
     if not isinstance(missing, list):
         raise _bad(f"{where}.missing", "must be a list", 'For example: missing = ["NA"]')
@@ -156,7 +170,9 @@ def _column(name: str, declared: object, where: str) -> Column:
 
 def _bounds(declared: object, type: Type, where: str) -> tuple[Value, Value]:
     if type not in ("integer", "number", "date", "timestamp"):
-        raise _bad(where, f"cannot apply to a {type} column", "Bounds are for numbers and dates; check its type.")
+        raise _bad(
+            where, f"cannot apply to a {type} column", "Bounds are for numbers and dates; check its type."
+        )
     ends: list[Any] = _values(declared, type, where)
     if len(ends) != 2 or ends[0] >= ends[1]:
         raise _bad(where, "must be a lower bound and then a higher one", "For example: bounds = [0, 100]")

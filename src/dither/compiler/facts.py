@@ -1,0 +1,100 @@
+"""What the policy and a query's conditions say, in public, about the values of an expression."""
+
+from __future__ import annotations
+
+import datetime as dt
+import math
+from collections import defaultdict
+
+from dither.compiler import ranges
+from dither.compiler.expressions import Call, Expr, Field, Literal, conjuncts, is_call
+from dither.policy.model import Table, Value
+
+EPOCH = dt.datetime(1970, 1, 1)
+_MIRRORED = {"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+#: The least step between two values, by which a strict comparison tightens a range.
+_GAPS = {"integer": 1.0, "date": 1.0, "timestamp": 1e-9}
+
+
+class Facts:
+    """Facts about the rows of `table` that satisfy `condition`."""
+
+    def __init__(self, table: Table, condition: Expr) -> None:
+        self.table = table
+        self.conditions = conjuncts(condition)
+        self._limits: dict[Expr, list[tuple[float, float]]] = defaultdict(list)
+        self._listed: dict[Expr, list[Value]] = {}
+        for part in self.conditions:
+            if listing := _listing(part):
+                subject, values = listing
+                self._listed[subject] = values
+                if points := [point for value in values if (point := position(value)) is not None]:
+                    self._limits[subject].append((min(points), max(points)))
+            elif comparison := _comparison(part):
+                subject, sign, value = comparison
+                if (point := position(value)) is not None:
+                    gap = 0.0 if "=" in sign else _GAPS.get(subject.type, 0.0)
+                    self._limits[subject].append(
+                        (point + gap, math.inf) if ">" in sign else (-math.inf, point - gap)
+                    )
+
+    def listed(self, expr: Expr) -> list[Value] | None:
+        """The values that `expr IN (...)` or `expr = ...` allows."""
+        return self._listed.get(expr)
+
+    def range(self, expr: Expr) -> tuple[float, float]:
+        """Low is above high only for an expression that is always NULL."""
+        low, high = map(float, self._declared(expr))
+        for least, most in self._limits.get(expr, []) if low <= high else []:
+            low, high = min(max(least, low), high), max(min(most, high), low)
+            high = max(low, high)
+        return low, high
+
+    def _declared(self, expr: Expr) -> ranges.Range:
+        if isinstance(expr, Literal):
+            return literal_range(expr)
+        if isinstance(expr, Call):
+            rule = expr.function.range
+            return ranges.apply(rule, [self.range(arg) for arg in expr.args] if rule else [])
+        column = self.table.column(expr.name) if isinstance(expr, Field) else None
+        if column and column.bounds:
+            return position(column.bounds[0]), position(column.bounds[1])
+        return (0, 1) if expr.type == "boolean" else ranges.UNKNOWN
+
+
+def position(value: Value) -> float | None:
+    """Where a value lies on the line that ranges use; None for text, times and NULL."""
+    if isinstance(value, dt.date):
+        moment = value if isinstance(value, dt.datetime) else dt.datetime.combine(value, dt.time())
+        return (moment - EPOCH) / dt.timedelta(days=1)
+    return float(value) if isinstance(value, int | float) else None
+
+
+def literal_range(literal: Literal) -> ranges.Range:
+    point = position(literal.value)
+    return ranges.EMPTY if literal.value is None else ranges.UNKNOWN if point is None else (point, point)
+
+
+def _comparison(condition: Expr) -> tuple[Expr, str, Value] | None:
+    """A comparison with a constant, as (subject, sign, constant)."""
+    if not (isinstance(condition, Call) and condition.function.name in _MIRRORED):
+        return None
+    (left, right), sign = condition.args, condition.function.name
+    if isinstance(right, Literal):
+        return left, sign, right.value
+    return (right, _MIRRORED[sign], left.value) if isinstance(left, Literal) else None
+
+
+def _listing(condition: Expr) -> tuple[Expr, list[Value]] | None:
+    if (comparison := _comparison(condition)) and comparison[1] == "=":
+        return comparison[0], [comparison[2]]
+    if not isinstance(condition, Call):
+        return None
+    if is_call(condition, "in"):
+        values = [arg.value for arg in condition.args[1:] if isinstance(arg, Literal)]
+        return (condition.args[0], values) if len(values) == len(condition.args) - 1 else None
+    if is_call(condition, "or"):
+        parts = [listing for arg in condition.args if (listing := _listing(arg))]
+        if len(parts) == len(condition.args) and len({subject for subject, _ in parts}) == 1:
+            return parts[0][0], [value for _, values in parts for value in values]
+    return None

@@ -1,0 +1,135 @@
+"""The frozen plan: all that a query will read, spend and release, fixed before any row is read."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal
+
+from dither.budget.cost import Cost
+from dither.budget.spend import Spend
+from dither.compiler.expressions import Expr, Slot
+from dither.policy.model import Table, Value
+
+Bounds = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Key:
+    expr: Expr
+    label: str
+    values: tuple[Value, ...]
+
+
+@dataclass(frozen=True)
+class Measure:
+    """Totals by group that are scaled together, person by person, under one cap.
+
+    What a row adds, where `value` is not NULL:
+
+    - "rows": one.
+    - "people": one, for the person's first such row in the group only.
+    - "split": value - low to one part and high - value to another. Their sum counts the rows.
+    - "total": the value, less a bought centre if `centred`.
+
+    With `among`, a last part counts the rows where `among` is not NULL but `value` is.
+    """
+
+    kind: Literal["rows", "people", "split", "total"]
+    value: Expr
+    among: Expr | None = None
+    #: Values are clamped to these. A total without them buys the size of its values.
+    bounds: Bounds | None = None
+    centred: bool = False
+    #: The most that one person adds: rows, groups or, for a total, its own units. None is bought.
+    cap: float | None = None
+
+    @property
+    def parts(self) -> int:
+        return 1 + (self.kind == "split") + (self.among is not None)
+
+    @property
+    def buys_size(self) -> bool:
+        return self.kind == "total" and self.bounds is None and self.cap is None
+
+
+@dataclass(frozen=True)
+class Scan:
+    """The rows that a query reads, and what it measures on them."""
+
+    table: Table
+    where: Expr
+    keys: tuple[Key, ...]
+    measures: tuple[Measure, ...]
+
+    @property
+    def groups(self) -> int:
+        return math.prod(len(key.values) for key in self.keys)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """A measure's passes in order, each with its share of the measure's budget.
+
+    The size of the values is tried for at each share in turn, until a try finds it; the centre then
+    costs half as much as that try. Whatever is not spent goes to the last pass, the totals.
+    """
+
+    size: tuple[Fraction, ...] = ()
+    centre: bool = False
+    cap: Fraction = Fraction(0)
+
+
+@dataclass(frozen=True)
+class Aggregate:
+    """How an aggregate is read off the noisy totals: (measure, part) pairs that count its rows,
+    and the measure whose first part holds its values."""
+
+    kind: Literal["count", "sum", "mean"]
+    label: str
+    slot: Slot
+    rows: tuple[tuple[int, int], ...] = ()
+    values: int | None = None
+
+    @property
+    def measures(self) -> list[int]:
+        return sorted(
+            {measure for measure, _ in self.rows} | ({self.values} if self.values is not None else set())
+        )
+
+
+@dataclass(frozen=True)
+class Sort:
+    expr: Expr
+    descending: bool
+    nulls_first: bool
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The released table, computed from keys and noisy aggregates alone."""
+
+    columns: tuple[tuple[str, Expr], ...]
+    having: Expr
+    order: tuple[Sort, ...]
+    limit: int | None
+    offset: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    sql: str
+    scan: Scan
+    #: For each measure: its share of `spend`, and its passes.
+    shares: tuple[Fraction, ...]
+    schedules: tuple[Schedule, ...]
+    aggregates: tuple[Aggregate, ...]
+    layout: Layout
+    spend: Spend
+    cost: Cost
+    confidence: float
+
+
+def key_slot(index: int, key: Key) -> Slot:
+    return Slot(f"key{index}", key.expr.type)

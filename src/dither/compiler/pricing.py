@@ -1,0 +1,95 @@
+"""Choose the noise and share out the budget, from public facts alone."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from dither.budget.conversion import rho_of_epsilon, rho_within
+from dither.budget.cost import Cost, Currency, Number, amount_of, probability, show
+from dither.budget.ledger import Balance
+from dither.budget.spend import Spend
+from dither.compiler.plan import Measure, Scan, Schedule
+from dither.errors import Refusal, clip
+
+#: The least that a query may spend: below it the noise would not fit the samplers' integers.
+SMALLEST = {"laplace": Fraction(1, 10**6), "gaussian": Fraction(1, 10**13)}
+
+#: Many people show their values' size at the first try. A few hundred need the second.
+_SIZE_TRIES = (Fraction(2, 100), Fraction(9, 100), Fraction(30, 100))
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a caller offers to pay, and the confidence wanted of the intervals."""
+
+    currency: Currency
+    amount: Fraction
+    #: None lets the query take its share of the budget's delta, if that lowers the noise.
+    delta: Fraction | None = None
+    confidence: float = 0.95
+
+    @staticmethod
+    def of(
+        epsilon: Number | None = None,
+        delta: Number | None = None,
+        rho: Number | None = None,
+        confidence: float = 0.95,
+    ) -> Terms:
+        if not (isinstance(confidence, float) and 0.5 <= confidence <= 0.999999):
+            message = f"confidence must be from 0.5 to 0.999999, not {clip(repr(confidence))}."
+            raise Refusal("bad_confidence", message, "The default is 0.95.")
+        return Terms(
+            *amount_of(epsilon, rho, "A query"), None if delta is None else probability(delta), confidence
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        delta = None if self.delta is None else show(self.delta)
+        return {self.currency: show(self.amount), "delta": delta, "confidence": self.confidence}
+
+
+def schedule(measure: Measure, groups: int) -> Schedule:
+    if measure.cap is not None:
+        return Schedule()
+    # The fewer the groups, the fewer people the best cap leaves above it, and the finer the search.
+    cap = Fraction(15 if groups < 4 else 10 if groups < 50 else 5, 100)
+    return Schedule(_SIZE_TRIES if measure.buys_size else (), measure.centred, cap)
+
+
+def price(scan: Scan, shares: tuple[Fraction, ...], terms: Terms, balance: Balance) -> tuple[Spend, Cost]:
+    """What the mechanisms may spend, and what the ledger is charged for it."""
+    budget, amount = balance.budget, terms.amount
+    if budget.currency == "rho":
+        if terms.currency == "rho":
+            return Spend("gaussian", amount), Cost("rho", amount)
+        return Spend("laplace", amount), Cost("rho", rho_of_epsilon(amount))
+    if terms.currency == "rho":
+        raise Refusal("wrong_currency", "This budget is counted in epsilon, not rho.", "Ask with epsilon.")
+    delta = terms.delta
+    if delta is None:
+        delta = min(budget.delta * amount / budget.amount, balance.remaining.delta)
+    if delta > 0 and amount >= SMALLEST["laplace"]:
+        rho = rho_within(amount, delta)
+        if rho >= SMALLEST["gaussian"] and _gaussian_is_quieter(scan, shares, amount, rho):
+            return Spend("gaussian", rho), Cost("epsilon", amount, delta)
+    return Spend("laplace", amount), Cost("epsilon", amount)
+
+
+def check_large_enough(spend: Spend) -> None:
+    if spend.amount < SMALLEST[spend.law]:
+        name = "epsilon" if spend.law == "laplace" else "rho"
+        message = f"{name} is below {show(SMALLEST[spend.law])}, so the answer would be all noise."
+        raise Refusal(f"bad_{name}", message, "Ask with more.")
+
+
+def _gaussian_is_quieter(scan: Scan, shares: tuple[Fraction, ...], epsilon: Fraction, rho: Fraction) -> bool:
+    """Compares the mean ratio of the variances. Only for people counted in several groups is the L2
+    cap known to be the smaller: any other person might put everything in one group."""
+    ratios = [
+        (1 / (2 * rho * share))
+        / (2 / (epsilon * share) ** 2)
+        / (measure.kind == "people" and measure.cap or 1)
+        for measure, share in zip(scan.measures, shares, strict=True)
+    ]
+    return sum(ratios) < len(ratios)

@@ -1,0 +1,131 @@
+"""Range rules: from the ranges of a function's arguments to the range of its result.
+
+A range is (low, high) over the values that are not NULL, infinite where nothing is known. Dates and
+timestamps count days from 1970. The ends may be arrays, so the same rules carry intervals through
+arithmetic on noisy values. No privacy rests on a rule: values are clamped to a range, not trusted to it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+Range = tuple[Any, Any]
+Rule = Callable[..., Range]
+
+UNKNOWN: Range = (-np.inf, np.inf)
+#: The range of NULL, which adds nothing to a hull.
+EMPTY: Range = (np.inf, -np.inf)
+
+
+def apply(rule: Rule | None, args: list[Range]) -> Range:
+    if rule is None:
+        return UNKNOWN
+    with np.errstate(all="ignore"):
+        low, high = rule(*args)
+    return np.where(np.isnan(low), -np.inf, low), np.where(np.isnan(high), np.inf, high)
+
+
+def fixed(low: float, high: float) -> Rule:
+    return lambda *args: (low, high)
+
+
+def rising(function: Callable[[Any], Any]) -> Rule:
+    return lambda a: (function(a[0]), function(a[1]))
+
+
+def first(a: Range, *others: Range) -> Range:
+    return a
+
+
+def hull(*args: Range) -> Range:
+    return reduce(np.minimum, (a[0] for a in args)), reduce(np.maximum, (a[1] for a in args))
+
+
+def branches(*args: Range) -> Range:
+    """For CASE: a branch counts unless its condition cannot hold or an earlier one must."""
+    parts, reached = [], np.True_
+    for condition, value in zip((*args[:-1:2], (1, 1)), (*args[1::2], args[-1]), strict=True):
+        possible = reached & (condition[1] > 0)
+        parts.append((np.where(possible, value[0], np.inf), np.where(possible, value[1], -np.inf)))
+        reached = reached & ~np.asarray((condition[0] == 1) & (condition[1] == 1))
+    return hull(*parts)
+
+
+def negate(a: Range) -> Range:
+    return -a[1], -a[0]
+
+
+def add(a: Range, b: Range) -> Range:
+    return a[0] + b[0], a[1] + b[1]
+
+
+def subtract(a: Range, b: Range) -> Range:
+    return add(a, negate(b))
+
+
+def multiply(a: Range, b: Range) -> Range:
+    corners = [np.where((x == 0) | (y == 0), 0.0, np.multiply(x, y)) for x in a for y in b]
+    return hull(*((corner, corner) for corner in corners))
+
+
+def divide(a: Range, b: Range) -> Range:
+    corners = [np.divide(x, y) for x in a for y in b]
+    return _only_if((b[0] > 0) | (b[1] < 0), hull(*((corner, corner) for corner in corners)))
+
+
+def whole_divide(a: Range, b: Range) -> Range:
+    return rising(np.trunc)(divide(a, b))
+
+
+def remainder(gap: int) -> Rule:
+    """The result has the sign of the dividend, and is at least `gap` nearer zero than the divisor."""
+
+    def rule(a: Range, b: Range) -> Range:
+        limit = np.maximum(absolute(b)[1] - gap, 0)
+        return np.clip(a[0], -limit, 0), np.clip(a[1], 0, limit)
+
+    return rule
+
+
+def absolute(a: Range) -> Range:
+    return np.maximum(np.maximum(a[0], -a[1]), 0), np.maximum(-a[0], a[1])
+
+
+def square(a: Range) -> Range:
+    return rising(np.square)(absolute(a))
+
+
+def power(a: Range, b: Range) -> Range:
+    """Extremes lie at the corners, or at a base of zero."""
+    bases = (a[0], a[1], np.clip(0.0, a[0], a[1]))
+    corners = [np.power(np.asarray(x, float), y) for x in bases for y in b]
+    known = (a[0] > 0) | ((b[0] > 0) & ((a[0] >= 0) | (b[0] == b[1])))
+    return _only_if(known, hull(*((corner, corner) for corner in corners)))
+
+
+def rounded(a: Range, digits: Range = (0.0, 0.0)) -> Range:
+    scale = np.power(10.0, digits[0])
+    ends = [np.sign(end) * np.floor(np.abs(end) * scale + 0.5) / scale for end in a]
+    return _only_if(digits[0] == digits[1], (ends[0], ends[1]))
+
+
+def at_most(a: Range, limit: Range) -> Range:
+    """LEAST with a constant. LEAST skips NULL, so the constant itself can always result."""
+    return np.minimum(a[0], limit[0]), limit[1]
+
+
+def at_least(a: Range, limit: Range) -> Range:
+    return limit[0], np.maximum(a[1], limit[1])
+
+
+def year(days: Any) -> Any:
+    dates = np.floor(np.clip(np.nan_to_num(days), -719162, 2932896)).astype("int64").astype("datetime64[D]")
+    return np.where(np.isfinite(days), dates.astype("datetime64[Y]").astype("int64") + 1970, days)
+
+
+def _only_if(known: Any, result: Range) -> Range:
+    return np.where(known, result[0], -np.inf), np.where(known, result[1], np.inf)

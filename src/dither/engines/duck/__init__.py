@@ -1,0 +1,1 @@
+"""Embedded DuckDB, over files and data frames."""

@@ -1,0 +1,116 @@
+"""Find a source and its columns. A header and a schema are public; no row is looked at."""
+
+from __future__ import annotations
+
+import csv
+import glob
+import os
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import duckdb
+
+from dither.engines.duck.dialect import text
+from dither.errors import Refusal
+from dither.policy.model import CsvFile, ParquetFiles
+
+
+@dataclass(frozen=True)
+class StoredColumn:
+    name: str
+    sql: str
+    type: str
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What to put after FROM, and the columns that it gives."""
+
+    sql: str
+    columns: tuple[StoredColumn, ...]
+
+
+def files_of(source: CsvFile | ParquetFiles) -> list[Path]:
+    path = source.path
+    if path.is_file():
+        return [path]
+    folder = next(parent for parent in path.parents if parent.is_dir())
+    matches = glob.glob(str(path.relative_to(folder)), root_dir=folder, recursive=True)
+    if isinstance(source, CsvFile) or not matches:
+        raise Refusal(
+            "no_source", f"There is no file {path}.", "Check the path; a policy's are relative to it."
+        )
+    return [folder / match for match in sorted(matches)]
+
+
+def fingerprint(files: list[Path]) -> list[object]:
+    """Changes when a file is written, replaced or removed."""
+    found = [os.stat(file) if file.exists() else None for file in files]
+    return [stat and (stat.st_ino, stat.st_size, stat.st_mtime_ns) for stat in found]
+
+
+def open_files(source: CsvFile | ParquetFiles, files: list[Path], db: duckdb.DuckDBPyConnection) -> Stored:
+    paths = f"[{', '.join(text(glob.escape(str(file))) for file in files)}]"
+    if isinstance(source, CsvFile):
+        return _open_csv(source, paths)
+    try:
+        return described(f"read_parquet({paths}, union_by_name = true, hive_types_autocast = false)", db)
+    except duckdb.Error:
+        pass
+    raise Refusal(
+        "bad_source", f"{source.path} is not readable as Parquet.", "Check that it was written in full."
+    )
+
+
+def described(sql: str, db: duckdb.DuckDBPyConnection) -> Stored:
+    rows = db.execute(f"DESCRIBE SELECT * FROM {sql}").fetchall()
+    columns = (StoredColumn(name, f"raw{index}", type) for index, (name, type, *_) in enumerate(rows))
+    return Stored(
+        f"{sql} AS stored({', '.join(f'raw{index}' for index in range(len(rows)))})", tuple(columns)
+    )
+
+
+def csv_lines(source: CsvFile, count: int) -> list[str]:
+    """The first lines. A byte that is not text is replaced here, and fails the read that follows."""
+    encoding = source.format.encoding.replace("utf-8", "utf-8-sig")
+    try:
+        with source.path.open(encoding=encoding, errors="replace", newline="") as file:
+            return list(islice(iter(lambda: file.readline(1 << 20), ""), count))
+    except (OSError, UnicodeError) as error:
+        raise Refusal(
+            "bad_source", f"Cannot read {source.path}: {error}.", "Check the file and its encoding."
+        ) from None
+
+
+def _open_csv(source: CsvFile, paths: str) -> Stored:
+    """Privacy: nothing is sniffed, and every cell is read as text, so no row can change how another
+    is read. A malformed record fails the read; skipping it could swallow other people's rows."""
+    format = source.format
+    lines = csv_lines(source, format.skip + 100)[format.skip :]
+    try:
+        header = next(csv.reader(lines, delimiter=format.delimiter, quotechar=format.quote or None), [])
+    except csv.Error:
+        header = []
+    if not header:
+        raise Refusal(
+            "bad_source", f"{source.path} has no header row.", "Its first line must name the columns."
+        )
+    columns = tuple(StoredColumn(name, f"raw{index}", "VARCHAR") for index, name in enumerate(header))
+    options = {
+        "columns": f"{{{', '.join(f'{column.sql}: {text(column.type)}' for column in columns)}}}",
+        "auto_detect": "false",
+        "header": "true",
+        "strict_mode": "true",
+        "hive_partitioning": "false",
+        "compression": "'none'",
+        "delim": text(format.delimiter),
+        "quote": text(format.quote),
+        "escape": text(format.quote),
+        "encoding": text(format.encoding),
+        "skip": str(format.skip),
+        "nullstr": f"[{', '.join(map(text, dict.fromkeys(('', *format.missing))))}]",
+    }
+    return Stored(
+        f"read_csv({paths}, {', '.join(f'{key} = {value}' for key, value in options.items())})", columns
+    )

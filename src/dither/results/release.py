@@ -1,0 +1,185 @@
+"""A release: noisy answers with their intervals, cost and method. One JSON form serves everywhere."""
+
+from __future__ import annotations
+
+import datetime as dt
+import importlib
+import textwrap
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from dither.budget.cost import Cost
+from dither.errors import DitherError
+
+FORMAT_VERSION = 1
+NOT_FOR_PUBLICATION = "NOT FOR PUBLICATION: no ledger on disk keeps count of what this cost."
+
+_READERS: dict[str, Callable[[str], Any]] = {
+    "date": dt.date.fromisoformat,
+    "time": dt.time.fromisoformat,
+    "timestamp": dt.datetime.fromisoformat,
+}
+_ARROW_TYPES = {
+    "text": "string",
+    "integer": "int64",
+    "number": "float64",
+    "boolean": "bool",
+    "date": "date32",
+    "time": "time64[us]",
+    "timestamp": "timestamp[us]",
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+    values: tuple[Any, ...]
+    #: The ends of each value's interval, for a noisy number. An end with no limit is None.
+    low: tuple[Any, ...] | None = None
+    high: tuple[Any, ...] | None = None
+    #: Why its NULLs are NULL.
+    reason: str | None = None
+
+    def flat(self) -> Iterator[tuple[str, tuple[Any, ...]]]:
+        yield self.name, self.values
+        if self.low is not None and self.high is not None:
+            yield f"{self.name}_low", self.low
+            yield f"{self.name}_high", self.high
+
+
+@dataclass(frozen=True)
+class Method:
+    protected: str
+    caps: tuple[str, ...]
+    noise: tuple[str, ...]
+    cost: tuple[str, ...]
+
+
+@dataclass(frozen=True, repr=False)
+class Release:
+    """Plain data: reading it again draws nothing and costs nothing."""
+
+    #: Its number in the ledger.
+    id: int | None
+    sql: str
+    columns: tuple[Column, ...]
+    cost: Cost
+    confidence: float
+    remarks: tuple[str, ...]
+    method: Method
+    publishable: bool
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What to keep in mind when reading the numbers, with the reason for any NULL."""
+        return self.remarks if self.publishable else (NOT_FOR_PUBLICATION, *self.remarks)
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        flat = dict(pair for column in self.columns for pair in column.flat())
+        return [dict(zip(flat, row, strict=True)) for row in zip(*flat.values(), strict=True)]
+
+    def to_arrow(self) -> Any:
+        """A pyarrow Table. Each noisy column `n` is followed by `n_low` and `n_high`."""
+        import pyarrow as pa
+
+        types = {name: pa.type_for_alias(_ARROW_TYPES[c.type]) for c in self.columns for name, _ in c.flat()}
+        return pa.table(
+            {name: pa.array(cells, types[name]) for c in self.columns for name, cells in c.flat()}
+        )
+
+    def to_pandas(self) -> Any:
+        _library("pandas")
+        return self.to_arrow().to_pandas()
+
+    def to_polars(self) -> Any:
+        return _library("polars").from_arrow(self.to_arrow())
+
+    def explain(self) -> str:
+        """In plain words: who is protected, the caps, the noise and the cost."""
+        level = f"Each is meant to hold the true answer {100 * self.confidence:g} times in 100."
+        sections = {
+            "Who is protected": (self.method.protected,),
+            "Caps": self.method.caps,
+            "Noise": self.method.noise,
+            "Intervals": (level,),
+            "Cost": self.method.cost,
+            "Notes": self.notes,
+        }
+        return "\n".join(
+            "\n".join(
+                [
+                    title,
+                    *(
+                        textwrap.fill(line, 100, initial_indent="  - ", subsequent_indent="    ")
+                        for line in lines
+                    ),
+                ]
+            )
+            for title, lines in sections.items()
+            if lines
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT_VERSION,
+            "id": self.id,
+            "sql": self.sql,
+            "columns": [
+                {"name": c.name, "type": c.type, "interval": c.low is not None, "null_reason": c.reason}
+                for c in self.columns
+            ],
+            "rows": [{name: plain(value) for name, value in row.items()} for row in self.rows],
+            "cost": self.cost.to_dict(),
+            "confidence": self.confidence,
+            "publishable": self.publishable,
+            "notes": list(self.notes),
+            "method": asdict(self.method),
+        }
+
+    @staticmethod
+    def from_dict(data: Mapping[str, Any]) -> Release:
+        if data["format"] != FORMAT_VERSION:
+            raise DitherError("release_version", "This release is in a newer format.", "Upgrade Dither.")
+
+        def cells(name: str, type: str) -> tuple[Any, ...]:
+            read = _READERS.get(type, lambda value: value)
+            return tuple(None if row[name] is None else read(row[name]) for row in data["rows"])
+
+        columns = []
+        for column in data["columns"]:
+            name, type = column["name"], column["type"]
+            low, high = (cells(name + end, type) if column["interval"] else None for end in ("_low", "_high"))
+            columns.append(Column(name, type, cells(name, type), low, high, column["null_reason"]))
+        method = data["method"]
+        return Release(
+            data["id"],
+            data["sql"],
+            tuple(columns),
+            Cost.decode(data["cost"]["exact"]),
+            data["confidence"],
+            tuple(note for note in data["notes"] if note != NOT_FOR_PUBLICATION),
+            Method(method["protected"], tuple(method["caps"]), tuple(method["noise"]), tuple(method["cost"])),
+            data["publishable"],
+        )
+
+    def __repr__(self) -> str:
+        from dither.results.text import table_of
+
+        return "\n".join([table_of(self, most_rows=50), f"Cost: {self.cost}", *self.notes])
+
+
+def plain(value: Any) -> Any:
+    """A value as JSON can hold it."""
+    return value.isoformat() if isinstance(value, dt.date | dt.time) else value
+
+
+def _library(name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        raise DitherError(
+            "missing_library", f"{name} is not installed.", f"Run: pip install {name}"
+        ) from None

@@ -41,9 +41,7 @@ def exact(value: object, name: str) -> Fraction:
 def positive(value: object, name: str) -> Fraction:
     number = exact(value, name)
     if number <= 0:
-        raise Refusal(
-            f"bad_{name}", f"{name} must be above zero, not {show(number)}.", "Give a number such as 0.5."
-        )
+        raise Refusal(f"bad_{name}", f"{name} must be above zero, not {show(number)}.", "Give a number such as 0.5.")
     return number
 
 

@@ -88,9 +88,7 @@ class Ledger:
                 f"--{budget.currency} {show(budget.amount)} --delta {show(budget.delta)} "
                 f"--reason TEXT --ledger {shlex.quote(str(self.path))}"
             )
-        raise Refusal(
-            "budget_mismatch", f"The budget given is {budget}, but the ledger records {balance.budget}.", fix
-        )
+        raise Refusal("budget_mismatch", f"The budget given is {budget}, but the ledger records {balance.budget}.", fix)
 
     def set_budget(self, budget: Cost, reason: str, account: str = DATA) -> None:
         """Record an account's budget, opening the account if it is new. What was spent stays spent."""
@@ -131,9 +129,7 @@ class Ledger:
                 raise Refusal("request_id_reused", "This request id was already charged.", "Use a new id.")
             charge: int = written[0][0]
             for old in balances:
-                _append(
-                    db, Balance(old.account, old.step + 1, time, old.budget, old.spent + cost, charge, None)
-                )
+                _append(db, Balance(old.account, old.step + 1, time, old.budget, old.spent + cost, charge, None))
         return charge
 
     def record(self, charge: int, *, release: str | None = None, failure: str | None = None) -> None:
@@ -166,9 +162,7 @@ class Ledger:
             query = "SELECT release FROM charges LEFT JOIN outcomes ON charge = id WHERE id = ?"
             row = db.execute(query, (charge,)).fetchone() if 0 < charge < 2**63 else None
         if row is None:
-            raise Refusal(
-                "unknown_release", f"The ledger has no release {charge}.", "To list them: dither ledger"
-            )
+            raise Refusal("unknown_release", f"The ledger has no release {charge}.", "To list them: dither ledger")
         stored: str | None = row[0]
         return stored
 
@@ -188,9 +182,7 @@ class Ledger:
                 values,
             ).fetchall()
         return [
-            Charge(
-                id, time, Cost.decode(cost), Request(json.loads(text), caller, key), ended and not why, why
-            )
+            Charge(id, time, Cost.decode(cost), Request(json.loads(text), caller, key), ended and not why, why)
             for id, time, cost, text, caller, key, ended, why in rows
         ]
 
@@ -203,11 +195,7 @@ class Ledger:
             balance = self._latest(db, account)
             if balance is None and account != DATA:
                 raise Refusal("unknown_account", f"The ledger has no account {account!r}.")
-            if (
-                balance is None
-                or balance.last_charge > last
-                or (account in charged) > (balance.last_charge == last)
-            ):
+            if balance is None or balance.last_charge > last or (account in charged) > (balance.last_charge == last):
                 raise self._store.damaged("its balance does not match its charges")
             balances.append(balance)
         return balances
@@ -228,7 +216,7 @@ def check_affordable(cost: Cost, balance: Balance) -> None:
     left = balance.remaining
     if left.covers(cost):
         return
-    name, symbol = cost.currency, SYMBOLS[cost.currency]
+    name, symbol = str(cost.currency), SYMBOLS[cost.currency]
     if cost.amount > left.amount:
         asked, has, whole = cost.amount, left.amount, balance.budget.amount
     else:

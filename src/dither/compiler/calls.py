@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dither.compiler.expressions import TRUE, Call, Expr, Literal, conjuncts, is_call
 from dither.compiler.functions import CASE, FUNCTIONS, T
 from dither.errors import Refusal, clip
-from dither.policy.model import TYPES, Type
+from dither.policy.model import Type
 from dither.policy.values import as_type
 
-_WIDENINGS = {("integer", "number"), ("date", "timestamp")}
+_WIDENINGS: set[tuple[Type, Type]] = {("integer", "number"), ("date", "timestamp")}
 _TYPE_FIX = "Use CAST, or correct the column's type in the policy."
 
 
@@ -22,9 +22,7 @@ def call(name: str, *args: Expr) -> Expr:
         shared = common_type([arg for arg, type in zip(args, takes, strict=True) if type == T])
         if shared is None:
             continue
-        converted = [
-            convert(arg, shared if type == T else type) for arg, type in zip(args, takes, strict=True)
-        ]
+        converted = [convert(arg, shared if type == T else type) for arg, type in zip(args, takes, strict=True)]
         if all(converted):
             gives = shared if function.gives == T else function.gives
             return Call(function, tuple(filter(None, converted)), gives)
@@ -43,9 +41,7 @@ def case(branches: Sequence[tuple[Expr, Expr]], otherwise: Expr) -> Expr:
 def condition(expr: Expr) -> Expr:
     """As in DuckDB, a number stands for whether it differs from zero."""
     if expr.type not in ("boolean", "integer", "number"):
-        raise Refusal(
-            "type_mismatch", f"A condition cannot be {_described([expr])}.", "Compare it with something."
-        )
+        raise Refusal("type_mismatch", f"A condition cannot be {_described([expr])}.", "Compare it with something.")
     return cast(expr, "boolean")
 
 
@@ -65,7 +61,7 @@ def common_type(args: Sequence[Expr]) -> Type | None:
     ranked = sorted(given, key=lambda arg: (isinstance(arg, Literal), arg.type == "text"))
     options = list(dict.fromkeys(arg.type for arg in ranked)) or ["integer"]
     options += [wide for narrow, wide in _WIDENINGS if narrow in options]
-    return next((type for type in options if type in TYPES and all(convert(arg, type) for arg in args)), None)
+    return next((type for type in options if all(convert(arg, type) for arg in args)), None)
 
 
 def convert(expr: Expr, type: Type) -> Expr | None:

@@ -34,9 +34,7 @@ class Facts:
                 subject, sign, value = comparison
                 if (point := position(value)) is not None:
                     gap = 0.0 if "=" in sign else _GAPS.get(subject.type, 0.0)
-                    self._limits[subject].append(
-                        (point + gap, math.inf) if ">" in sign else (-math.inf, point - gap)
-                    )
+                    self._limits[subject].append((point + gap, math.inf) if ">" in sign else (-math.inf, point - gap))
 
     def listed(self, expr: Expr) -> list[Value] | None:
         """The values that `expr IN (...)` or `expr = ...` allows."""

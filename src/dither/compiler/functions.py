@@ -146,10 +146,7 @@ _DATES = [
     F("hour", (TIME,), INT, "EXTRACT(hour FROM {0})", r.fixed(0, 23)),
     *(F(part, (TIME,), INT, f"EXTRACT({part} FROM {{0}})", r.fixed(0, 59)) for part in ("minute", "second")),
     # 1 January of the year 1 is a Monday, so no start of a week falls outside the calendar.
-    *(
-        F(f"start_of_{unit}", (DATE,), DATE, f"CAST(date_trunc('{unit}', {{0}}) AS DATE)")
-        for unit in DATE_UNITS
-    ),
+    *(F(f"start_of_{unit}", (DATE,), DATE, f"CAST(date_trunc('{unit}', {{0}}) AS DATE)") for unit in DATE_UNITS),
     F("-", (DATE, DATE), INT, "({0} - {1})", r.subtract),
     # These three may step outside the calendar, so the compiler wraps them in `in_calendar`.
     F("add_days", (DATE, INT), DATE, "({0} + CAST({1} AS INTEGER))", r.add, "abs({1}) < 4000000", guarded=1),

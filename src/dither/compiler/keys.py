@@ -68,11 +68,7 @@ def _possible(expr: Expr, facts: Facts, evaluate: Evaluate) -> list[Value] | Non
         return list(wholes)
     if expr.type == "date":
         return [EPOCH.date() + dt.timedelta(days) for days in wholes if -719162 <= days <= 2932896]
-    return (
-        [float(whole) for whole in wholes]
-        if isinstance(expr, Call) and expr.function.name in _WHOLE
-        else None
-    )
+    return [float(whole) for whole in wholes] if isinstance(expr, Call) and expr.function.name in _WHOLE else None
 
 
 def _from_arguments(expr: Call, facts: Facts, evaluate: Evaluate) -> list[Value] | None:

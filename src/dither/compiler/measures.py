@@ -16,7 +16,7 @@ from dither.policy.model import Table
 Terms = tuple[tuple[int, int], ...]
 
 #: A count that only divides a centred total moves the mean far less than the total does.
-_DIVISOR_WEIGHT = Fraction(1, 3)
+_DIVISOR_WEIGHT = Fraction(1, 2)
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,7 @@ class Measures:
         # because it can join any measure that counts some of its rows.
         order = ("mean", "sum", "people", "count")
         answers = {}
-        for want in sorted(
-            wanted, key=lambda w: (order.index(w.function), w.argument == TRUE, w.filter == TRUE)
-        ):
+        for want in sorted(wanted, key=lambda w: (order.index(w.function), w.argument == TRUE, w.filter == TRUE)):
             if want.function == "mean":
                 answers[want] = Aggregate("mean", *wanted[want], *self._mean(want))
             elif want.function == "sum":
@@ -58,9 +56,7 @@ class Measures:
     def _mean(self, want: Wanted) -> tuple[Terms, int]:
         value, bounds = _value(want), self._bounds(want)
         if bounds:
-            index = self._add(
-                Measure("split", value, bounds=bounds, cap=self._table.max_rows_per_person), want
-            )
+            index = self._add(Measure("split", value, bounds=bounds, cap=self._table.max_rows_per_person), want)
             return ((index, 0), (index, 1)), index
         rows = self._add(Measure("rows", value, cap=self._table.max_rows_per_person), want, _DIVISOR_WEIGHT)
         return ((rows, 0),), self._add(Measure("total", value, centred=True), want)
@@ -103,9 +99,7 @@ class Measures:
 
     def _counting(self, value: Expr) -> int | None:
         """A mean's measure that already counts the rows where `value` is not NULL."""
-        counting = (
-            i for i, m in enumerate(self.measures) if m.kind in ("rows", "split") and m.value == value
-        )
+        counting = (i for i, m in enumerate(self.measures) if m.kind in ("rows", "split") and m.value == value)
         return next(counting, None)
 
     def _bounds(self, want: Wanted) -> Bounds | None:

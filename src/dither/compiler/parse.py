@@ -58,9 +58,7 @@ def unsupported(node: exp.Expr, fix: str = "docs/sql.md lists what is.") -> Refu
 
 def text_of(node: exp.Expr) -> str:
     try:
-        return clip(
-            node.sql(dialect="duckdb", comments=False, unsupported_level=sqlglot.ErrorLevel.IGNORE), 120
-        )
+        return clip(node.sql(dialect="duckdb", comments=False, unsupported_level=sqlglot.ErrorLevel.IGNORE), 120)
     except Exception:  # Some nodes that sqlglot parses it cannot print.
         return node.key.upper()
 
@@ -70,9 +68,7 @@ def _table(select: exp.Select, policy: Policy, fix: str) -> Table:
     if source is None:
         raise Refusal("unknown_table", "The query has no FROM.", fix)
     if not (isinstance(source, exp.Table) and isinstance(source.this, exp.Identifier)):
-        message = (
-            f"FROM must name a table of the policy, not a file, function or subquery: {text_of(source)}."
-        )
+        message = f"FROM must name a table of the policy, not a file, function or subquery: {text_of(source)}."
         raise Refusal("unsupported", message, fix)
     table = policy.table(source.name)
     if table is None or source.db:

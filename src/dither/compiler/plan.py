@@ -72,13 +72,14 @@ class Scan:
 class Schedule:
     """A measure's passes in order, each with its share of the measure's budget.
 
-    The size of the values is tried for at each share in turn, until a try finds it; the centre then
-    costs half as much as that try. Whatever is not spent goes to the last pass, the totals.
+    `size` lists tries at the size of the values, made in turn until one finds it. Each has a second
+    share for the centre that follows it, if the measure has one. What is not spent goes to the totals.
     """
 
-    size: tuple[Fraction, ...] = ()
-    centre: bool = False
+    size: tuple[tuple[Fraction, Fraction], ...] = ()
     cap: Fraction = Fraction(0)
+    #: How steeply the prior on the cap falls.
+    cap_power: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -94,9 +95,7 @@ class Aggregate:
 
     @property
     def measures(self) -> list[int]:
-        return sorted(
-            {measure for measure, _ in self.rows} | ({self.values} if self.values is not None else set())
-        )
+        return sorted({measure for measure, _ in self.rows} | ({self.values} if self.values is not None else set()))
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def plan_query(sql: str, terms: Terms, policy: Policy, balance: Balance, evaluat
     _check_names(selection.layout, aggregates)
     scan = Scan(table, selection.where, selection.keys, tuple(measures.measures))
     shares = tuple(weight / sum(measures.weights) for weight in measures.weights)
-    schedules = tuple(schedule(measure, groups) for measure in scan.measures)
+    schedules = tuple(schedule(measure, scan) for measure in scan.measures)
     spend, cost = price(scan, shares, terms, balance)
     return Plan(sql, scan, shares, schedules, aggregates, selection.layout, spend, cost, terms.confidence)
 

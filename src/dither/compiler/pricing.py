@@ -17,7 +17,7 @@ from dither.errors import Refusal, clip
 SMALLEST = {"laplace": Fraction(1, 10**6), "gaussian": Fraction(1, 10**13)}
 
 #: Many people show their values' size at the first try. A few hundred need the second.
-_SIZE_TRIES = (Fraction(2, 100), Fraction(9, 100), Fraction(30, 100))
+_SIZE_TRIES = tuple((Fraction(size, 100), Fraction(centre, 100)) for size, centre in ((2, 6), (12, 10), (30, 12)))
 
 
 @dataclass(frozen=True)
@@ -40,21 +40,23 @@ class Terms:
         if not (isinstance(confidence, float) and 0.5 <= confidence <= 0.999999):
             message = f"confidence must be from 0.5 to 0.999999, not {clip(repr(confidence))}."
             raise Refusal("bad_confidence", message, "The default is 0.95.")
-        return Terms(
-            *amount_of(epsilon, rho, "A query"), None if delta is None else probability(delta), confidence
-        )
+        return Terms(*amount_of(epsilon, rho, "A query"), None if delta is None else probability(delta), confidence)
 
     def to_dict(self) -> dict[str, Any]:
         delta = None if self.delta is None else show(self.delta)
         return {self.currency: show(self.amount), "delta": delta, "confidence": self.confidence}
 
 
-def schedule(measure: Measure, groups: int) -> Schedule:
+def schedule(measure: Measure, scan: Scan) -> Schedule:
+    """A steep prior keeps the cap from overshooting, and a gentle one from stopping short of a cluster
+    of heavy people. The second matters more where the best cap leaves almost nobody above it (few
+    groups) and where the budget is divided (several measures). With many groups the best cap leaves
+    many people above it, and a rough search will do."""
     if measure.cap is not None:
         return Schedule()
-    # The fewer the groups, the fewer people the best cap leaves above it, and the finer the search.
-    cap = Fraction(15 if groups < 4 else 10 if groups < 50 else 5, 100)
-    return Schedule(_SIZE_TRIES if measure.buys_size else (), measure.centred, cap)
+    careful = scan.groups < 4 or len(scan.measures) > 1
+    percent = 7 if scan.groups >= 100 else 20 if careful else 14
+    return Schedule(_SIZE_TRIES if measure.buys_size else (), Fraction(percent, 100), 3.0 if careful else 5.0)
 
 
 def price(scan: Scan, shares: tuple[Fraction, ...], terms: Terms, balance: Balance) -> tuple[Spend, Cost]:
@@ -87,9 +89,7 @@ def _gaussian_is_quieter(scan: Scan, shares: tuple[Fraction, ...], epsilon: Frac
     """Compares the mean ratio of the variances. Only for people counted in several groups is the L2
     cap known to be the smaller: any other person might put everything in one group."""
     ratios = [
-        (1 / (2 * rho * share))
-        / (2 / (epsilon * share) ** 2)
-        / (measure.kind == "people" and measure.cap or 1)
+        (1 / (2 * rho * share)) / (2 / (epsilon * share) ** 2) / ((measure.kind == "people" and measure.cap) or 1)
         for measure, share in zip(scan.measures, shares, strict=True)
     ]
     return sum(ratios) < len(ratios)

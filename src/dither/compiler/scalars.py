@@ -144,11 +144,7 @@ class Translator:
                 return call("square", left) if left == right else call("*", left, right)
             case exp.Round():
                 args = self._args(node, "decimals")
-                return (
-                    call("round", args[0])
-                    if args[1:] in ([], [Literal(0, "integer")])
-                    else call("round_to", *args)
-                )
+                return call("round", args[0]) if args[1:] in ([], [Literal(0, "integer")]) else call("round_to", *args)
             case exp.Log():
                 *base, value = self._args(node)
                 if base in ([], [Literal(10, "integer")], [Literal(2, "integer")]):
@@ -164,17 +160,14 @@ class Translator:
                 return call("||", *(cast(arg, "text") for arg in self._args(node)))
             case exp.Concat():
                 parts = [
-                    call("coalesce", cast(arg, "text"), Literal("", "text"))
-                    for arg in self._args(node, "coalesce")
+                    call("coalesce", cast(arg, "text"), Literal("", "text")) for arg in self._args(node, "coalesce")
                 ]
                 while len(parts) > 1:
                     parts[:2] = [call("||", *parts[:2])]
                 return parts[0]
             case exp.Substring() if node.args.get("start"):
                 text, start, *length = self._args(node, "start", "length")
-                return call(
-                    "substring", text, start, length[0] if length else Literal(MAX_INTEGER, "integer")
-                )
+                return call("substring", text, start, length[0] if length else Literal(MAX_INTEGER, "integer"))
             case exp.Like() | exp.ILike():
                 text, pattern = self._args(node, "negate")
                 if not (isinstance(pattern, Literal) and isinstance(pattern.value, str)):
@@ -190,9 +183,7 @@ class Translator:
         match node:
             case exp.Extract():
                 return _date_part(node.name.lower(), self(node.expression), node)
-            case exp.Anonymous(name=name, expressions=[exp.Literal() as part, value]) if (
-                name.lower() == "date_part"
-            ):
+            case exp.Anonymous(name=name, expressions=[exp.Literal() as part, value]) if name.lower() == "date_part":
                 return _date_part(part.name.lower(), self(value), node)
             case exp.Date():
                 allow(node, ("this",))
@@ -232,9 +223,7 @@ def _literal(node: exp.Literal) -> Literal:
     if node.is_string:
         return Literal(node.this, "text")
     text = str(node.this)
-    type: Type = (
-        "integer" if re.fullmatch(r"-?[0-9]{1,19}", text) and abs(int(text)) <= MAX_INTEGER else "number"
-    )
+    type: Type = "integer" if re.fullmatch(r"-?[0-9]{1,19}", text) and abs(int(text)) <= MAX_INTEGER else "number"
     try:
         return Literal(as_type(text, type), type)
     except ValueError:

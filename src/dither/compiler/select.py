@@ -76,8 +76,7 @@ class Selection:
             else:
                 exprs = [self._public(self._by_position(node))]
             order += [
-                Sort(expr, bool(ordered.args.get("desc")), bool(ordered.args.get("nulls_first")))
-                for expr in exprs
+                Sort(expr, bool(ordered.args.get("desc")), bool(ordered.args.get("nulls_first"))) for expr in exprs
             ]
         columns = tuple(zip(self._names(), values, strict=True))
         return Layout(columns, having, tuple(order), self._whole("limit"), self._whole("offset") or 0)
@@ -88,9 +87,7 @@ class Selection:
         expr = substitute(self._on_groups(node), slots)
         for leaf in leaves(expr):
             if isinstance(leaf, Field):
-                message = (
-                    f'"{leaf.name}" is neither aggregated nor grouped, so it would release people\'s rows.'
-                )
+                message = f'"{leaf.name}" is neither aggregated nor grouped, so it would release people\'s rows.'
                 raise Refusal("raw_rows", message, f"{_AGGREGATES}, or add it to GROUP BY.")
         return expr
 
@@ -103,23 +100,17 @@ class Selection:
             message = f"{text_of(node)} cannot stand in WHERE, GROUP BY or another aggregate."
             raise Refusal("misplaced_aggregate", message, "To filter on an aggregate, use HAVING.")
         want = as_count(self._aggregate(node), self._facts)
-        slot = Slot(
-            f"aggregate{len(self.wanted)}", "number" if want.function in ("sum", "mean") else "integer"
-        )
+        slot = Slot(f"aggregate{len(self.wanted)}", "number" if want.function in ("sum", "mean") else "integer")
         return self.wanted.setdefault(want, (text_of(node), slot))[1]
 
     def _column(self, node: exp.Column, aggregates: bool) -> Expr:
         allow(node, ("this", "table"))
         if node.table and fold(node.table) != self._source:
-            raise Refusal(
-                "unknown_table", f'The query has no table "{clip(node.table)}".', "Use the name in FROM."
-            )
+            raise Refusal("unknown_table", f'The query has no table "{clip(node.table)}".', "Use the name in FROM.")
         name, column = fold(node.name), self._table.column(node.name)
         field = Field(column.name, column.type) if column else None
         # Outside an aggregate, a column that is not grouped gives way to an alias of the same name.
-        shadowed = (
-            aggregates and node.find_ancestor(exp.Having) and all(key.expr != field for key in self.keys)
-        )
+        shadowed = aggregates and node.find_ancestor(exp.Having) and all(key.expr != field for key in self.keys)
         if name in self._aliases and not node.table and (field is None or shadowed):
             if (name, aggregates) not in self._expanded:
                 self._expanded[name, aggregates] = None  # so that an alias cannot stand for itself

@@ -40,9 +40,7 @@ def parts_sql(scan: Scan, sizing: Sizing, rows: str, names: Mapping[Expr, str]) 
     for index, (measure, grid) in enumerate(zip(scan.measures, sizing.grids, strict=True)):
         if grid is not None:
             parts = _parts(measure, grid, names, grouped)
-            items += [
-                f"{part} AS {name}" for part, name in zip(parts, part_names(index, measure), strict=True)
-            ]
+            items += [f"{part} AS {name}" for part, name in zip(parts, part_names(index, measure), strict=True)]
     if not grouped:
         return f"SELECT person, cell, {', '.join(items)} FROM {rows}"
     if scan.groups == 1:

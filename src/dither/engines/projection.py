@@ -43,9 +43,7 @@ class Projection:
             argument = f"{{{function.guarded}}}"
             template = template.replace(argument, f"(CASE WHEN {function.guard} THEN {argument} END)")
         written = [
-            self._name(arg)
-            if isinstance(template, str) and template.count(f"{{{i}}}") > 1
-            else self._write(arg)
+            self._name(arg) if isinstance(template, str) and template.count(f"{{{i}}}") > 1 else self._write(arg)
             for i, arg in enumerate(expr.args)
         ]
         args = [text for text, _ in written]

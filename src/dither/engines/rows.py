@@ -26,12 +26,11 @@ def rows_sql(scan: Scan, relation: Relation, dialect: Dialect) -> tuple[str, dic
         else:
             # The keys are distinct, so this join never repeats a row.
             keys = dialect.table({Slot("public_key", key.expr.type): list(key.values)})
-            joins.append(
-                f"JOIN ({keys}) AS keys{index} ON ({value}) IS NOT DISTINCT FROM keys{index}.public_key"
-            )
+            joins.append(f"JOIN ({keys}) AS keys{index} ON ({value}) IS NOT DISTINCT FROM keys{index}.public_key")
             position = f"keys{index}.position"
         cell = f"({cell} * {len(key.values)} + {position})" if index else position
-    items, names = ["person", f"CAST({cell} AS INTEGER) AS cell"], {}
+    items = ["person", f"CAST({cell} AS INTEGER) AS cell"]
+    names: dict[Expr, str] = {}
     for expr in dict.fromkeys(e for m in scan.measures for e in (m.value, m.among) if e is not None):
         if isinstance(expr, Literal):
             names[expr] = literal(dialect, expr)

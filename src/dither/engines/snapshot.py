@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
-from dither.compiler.passes import NormTally, Sizing, Totals, ValueTally
+from dither.compiler.passes import FULL_WEIGHT, NormTally, Sizing, Totals, ValueTally
 from dither.compiler.plan import Scan
 from dither.engines.base import Prepared, Session
 from dither.engines.contributions import by_cell, norms_sql, parts_sql, real
 from dither.engines.rows import rows_sql
-from dither.engines.weights import row_limit, totals_sql
+from dither.engines.weights import heads_sql, row_limit, totals_sql, weights_sql
 
 # Places in a tally stop at these sizes, so that taking their logarithm cannot fail.
 _SMALLEST, _LARGEST = 2.0**-200, 2.0**200
@@ -48,14 +48,17 @@ class Snapshot:
             tally[at + 0.0] += count
         return tally
 
-    def totals(self, step: Totals) -> dict[tuple[int, int, int], int]:
-        """By rung, part and group. Those that nobody adds to may be absent."""
-        parts, norms = self._people(step.sizing)
-        totals: Counter[tuple[int, int, int]] = Counter()
-        for rung, cell, *sums in self._fetch(totals_sql(self._scan, step, parts, norms, self._dialect)):
+    def totals(self, step: Totals) -> dict[tuple[int, int], int]:
+        """By rung and place: each part's groups in turn, and then the head count. Zeros may be absent."""
+        scan, (parts, norms) = self._scan, self._people(step.sizing)
+        weights = weights_sql(scan, step, norms, self._dialect)
+        groups, totals = scan.groups, Counter[tuple[int, int]]()
+        for rung, cell, *sums in self._fetch(totals_sql(scan, step, parts, weights)):
             for index, total in enumerate(sums):
                 if total:
-                    totals[rung + index % 2, index // 2, cell] += int(total)
+                    totals[rung + index % 2, index // 2 * groups + cell] += int(total)
+        for rung, heads in self._fetch(heads_sql(weights)) if len(step.rungs) > 2 else []:
+            totals[rung, scan.measures[step.measure].parts * groups] = int(heads) * FULL_WEIGHT
         return totals
 
     def _extremes(self) -> str:

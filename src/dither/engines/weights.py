@@ -13,8 +13,8 @@ def row_limit(scan: Scan, measure: Measure) -> int | None:
     return None if measure.kind == "people" else scan.table.max_rows_per_person
 
 
-def totals_sql(scan: Scan, step: Totals, parts: str, norms: str, dialect: Dialect) -> str:
-    """A SELECT of rung, cell, and for each part what stays on that rung and what goes to the next.
+def totals_sql(scan: Scan, step: Totals, parts: str, weights: str) -> str:
+    """A SELECT of rung, cell, and for each part what stays on that rung and what rises to the next.
 
     Most people are under every cap and keep the full weight, so only the others are joined back.
     """
@@ -26,44 +26,55 @@ def totals_sql(scan: Scan, step: Totals, parts: str, norms: str, dialect: Dialec
     return (
         f"SELECT COALESCE(rung, 0), cell, {weighted} FROM ("
         f"SELECT rung, stays, rises, cell, {sums} FROM {parts} AS parts "
-        f"LEFT JOIN ({_weights_sql(scan, step, norms, dialect)}) AS heavy ON parts.person = heavy.person "
+        f"LEFT JOIN ({weights}) AS heavy ON parts.person = heavy.person "
         "GROUP BY rung, stays, rises, cell) AS alike GROUP BY 1, 2"
     )
 
 
-def _weights_sql(scan: Scan, step: Totals, norms: str, dialect: Dialect) -> str:
-    """For each person over a cap: their rung, the weight that stays on it and the weight that rises.
+def heads_sql(weights: str) -> str:
+    """A SELECT of each far rung and its head count."""
+    return f"SELECT rung, sum(head) FROM ({weights}) AS heavy WHERE rung > 0 GROUP BY rung"
 
-    A person with more rows than the declared limit first has their weight cut in proportion, and n is
-    their norm at that weight, rounded up. With caps c < n <= d on neighbouring rungs, the share
-    s = c (d - n) / (n (d - c)) stays and the rest rises, so nothing is lost. Above the top rung c,
-    the share c / n stays and the rest is dropped.
 
-    Privacy: s n / c + (1 - s) n / d = 1, and c / n * n / c = 1: the person uses one cap in all.
-    The share is rounded down, which moves weight to a larger cap or drops it, so uses less.
+def weights_sql(scan: Scan, step: Totals, norms: str, dialect: Dialect) -> str:
+    """For each person over a cap: their rung, the weight that stays on it, the weight that rises to
+    the next, and what they add to their rung's head count.
+
+    A person with more rows than the declared limit first has their weight cut in proportion; n is
+    their norm at that weight, rounded up. Then, with c and d the first two caps:
+
+    - n <= c: all of it stays.
+    - There is no other rung: the share c / n stays, and the rest is dropped.
+    - n <= d: the share s = c (d - n) / (n (d - c)) stays, and the rest rises.
+    - Otherwise all of it goes to the first far rung whose cap f is at least 2n, or is scaled to half
+      of the last. What it leaves of f goes to that rung's head count.
+
+    Privacy: the person uses one cap in all, in each case: n / c <= 1; (c / n) n / c = 1;
+    s n / c + (1 - s) n / d = 1; n / f + (f - n) / f = 1. Shares are rounded down, which drops weight
+    or moves it to a larger cap, and so uses less.
     """
-    divide, wide, rungs = dialect.functions["//"].format, dialect.wide, step.rungs
+    divide, (c, *higher) = dialect.functions["//"].format, step.rungs
     norm, limit = f"norm{step.measure}", row_limit(scan, scan.measures[step.measure])
-    weight, over = str(FULL_WEIGHT), f"{norm} > {rungs[0]}"
+    weight, over = str(FULL_WEIGHT), f"{norm} > {c}"
     if limit:
         weight = f"LEAST({FULL_WEIGHT}, {divide(FULL_WEIGHT * limit, 'CAST(row_count AS BIGINT)')})"
         over += f" OR row_count > {limit}"
     scaled = divide(f"(norm * weight + {FULL_WEIGHT - 1})", FULL_WEIGHT)
     people = (
-        f"SELECT person, weight, {scaled} AS n FROM (SELECT person, CAST({weight} AS {wide}) AS weight, "
+        f"SELECT person, weight, {scaled} AS n FROM (SELECT person, CAST({weight} AS {dialect.wide}) AS weight, "
         f"{norm} AS norm FROM {norms} AS norms WHERE {over}) AS over_cap"
     )
-    # The rungs grow by one whole ratio r, so s = (d - n) / (n (r - 1)).
-    rung, stays = [f"WHEN n <= {rungs[0]} THEN 0"], [f"WHEN n <= {rungs[0]} THEN weight"]
-    for index, (c, d) in enumerate(zip(rungs, rungs[1:], strict=False)):
-        rung.append(f"WHEN n <= {d} THEN {index}")
-        stays.append(f"WHEN n <= {d} THEN {divide(f'(weight * ({d} - n))', f'(n * {d // c - 1})')}")
-    placed = (
-        f"SELECT person, weight, n, CASE {' '.join(rung)} ELSE {len(rungs) - 1} END AS rung, "
-        f"CASE {' '.join(stays)} ELSE {divide(f'(weight * {rungs[-1]})', 'n')} END AS stays FROM ({people}) AS sized"
-    )
-    rises = f"CASE WHEN n <= {rungs[-1]} THEN weight - stays ELSE 0 END"
-    return (
-        f"SELECT person, rung, CAST(stays AS BIGINT) AS stays, CAST({rises} AS BIGINT) AS rises "
-        f"FROM ({placed}) AS placed"
-    )
+    # Each case is: the largest n, the rung, what stays, what rises, and the head count in steps.
+    cases: list[tuple[int, int, str, str, str]] = [(c, 0, "weight", "0", "0")]
+    if higher:
+        d = higher[0]
+        stays = divide(f"(weight * ({d} - n))", f"(n * {-(-d // c) - 1})")
+        cases.append((d, 0, stays, f"weight - {stays}", "0"))
+    cases += [(f // 2, rung, "weight", "0", f"{f} - n") for rung, f in enumerate(higher[1:], 2)]
+    most, rung = cases[-1][:2] if len(higher) > 1 else (c, 0)
+    beyond = (rung, divide(f"(weight * {most})", "n"), "0", str(most if rung else 0))
+    items = []
+    for index, name in enumerate(("rung", "stays", "rises", "head")):
+        whens = " ".join(f"WHEN n <= {case[0]} THEN {case[index + 1]}" for case in cases)
+        items.append(f"CAST(CASE {whens} ELSE {beyond[index]} END AS BIGINT) AS {name}")
+    return f"SELECT person, {', '.join(items)} FROM ({people}) AS sized"

@@ -57,7 +57,5 @@ def select(source: RandomSource, spend: Spend, scores: Sequence[int], log_priors
     same way by at most exp(epsilon), so no probability changes by more, and there is no factor of 2.
     """
     slope = int(choice_epsilon(spend) * _LOG_UNIT)
-    weights = [
-        slope * int(score) + round(prior * _LOG_UNIT) for score, prior in zip(scores, log_priors, strict=True)
-    ]
+    weights = [slope * int(score) + round(prior * _LOG_UNIT) for score, prior in zip(scores, log_priors, strict=True)]
     return choose(source, weights, _LOG_UNIT)

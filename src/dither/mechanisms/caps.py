@@ -12,8 +12,8 @@ from dither.mechanisms.tallies import Floats, Tally, at_most, places
 from dither.noise.coins import RandomSource
 
 CAP_BITS = 2
-#: A cap's prior falls as this power of its size, so one far above the data is all but impossible.
-PRIOR_POWER = 2.5
+#: Below the usual size of a value a cap's prior falls gently, or a few hundred people could not climb that far.
+_GENTLE_POWER, _USUAL = 1.5, 1 / 4
 _TOP_OCTAVE = 20
 
 
@@ -25,20 +25,21 @@ def candidates(least: float, most: float, whole: bool) -> Floats:
 
 
 def choose_cap(
-    source: RandomSource, spend: Spend, norms: Tally, caps: Floats, cells: int, totals: Spend
+    source: RandomSource, spend: Spend, norms: Tally, caps: Floats, power: float, cells: int, totals: Spend
 ) -> float:
     """The cap that balances noise against what is left above it.
 
     Raising the cap adds noise to every cell and recovers a little of each person above it, so it
     pays to leave about as many above as there are cells over epsilon, but never a twentieth of all.
-    A cap loses a point for each person above it beyond that allowance.
+    A cap loses a point for each person above it beyond that allowance, and its prior falls as
+    cap^-power, so that one far above the data is all but impossible.
 
     Privacy: adding a person raises the count above a cap by 0 or 1. If the allowance stays, every
     score moves within [-1, 0]; if it rises by one, every score moves within [0, 1].
     """
     people = sum(norms.values())
     noise = deviation(totals.law, noise_scale(totals, 1))
-    allowance = min(int(cells * noise / 3), people // 20)
+    allowance = min(int(cells * noise / 2), people // 20)
     above = people - at_most(norms, caps)
-    priors = -PRIOR_POWER * np.log(caps)
+    priors = -np.where(caps > _USUAL, power, _GENTLE_POWER) * np.log(caps / _USUAL)
     return float(caps[select(source, spend, (-np.maximum(above - allowance, 0)).tolist(), priors.tolist())])

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import Literal
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from dither.mechanisms.tallies import Floats
 
 #: A sum of coefficient * part, as (reading, part, coefficient).
 Form = Sequence[tuple[Reading, int, float]]
+Which = Literal["first", "best", "wide", "full"]
 
 # A mean needs its count this many standard deviations above zero. An empty group then shows one by
 # chance about once in 300.
@@ -38,44 +40,69 @@ def multiplier(law: Law, miss: float) -> float:
 
 
 def total(form: Form, k: float, only_grows: bool) -> Estimate:
-    """`only_grows` says that whatever the caps left out can only have made the total larger."""
-    value, wide = _value(form, False), _value(form, True)
-    margin, wide_margin = (k * np.sqrt(_covariance(form, form, view)) for view in (False, True))
-    low = value - margin if only_grows else np.minimum(value - margin, wide - wide_margin)
-    return Estimate(value, low, np.maximum(value + margin, wide + wide_margin))
+    """What the caps left out most likely has the total's own sign, so that side gets the most room.
+    `only_grows` says that no value is negative, and then the other side needs none."""
+    best, wide, full = (_spread(form, view, k) for view in ("best", "wide", "full"))
+    up, down = only_grows | (wide.low > 0), wide.high < 0
+    low = best.low if only_grows else np.minimum(best.low, np.where(down, full.low, wide.low))
+    return Estimate(best.value, low, np.maximum(best.high, np.where(up, full.high, wide.high)))
 
 
-def ratio(top: Form, bottom: Form, k: float) -> Estimate:
-    """By Fieller's method: the ratios r for which top - r * bottom could be zero but for its noise.
-    NULL where the noisy `bottom` cannot be told from zero."""
-    a, b = _value(top, False), _value(bottom, False)
-    aa, ab, bb = (_covariance(x, y, False) for x, y in ((top, top), (top, bottom), (bottom, bottom)))
-    b = np.where(b > max(_THIN, 1.1 * k) * np.sqrt(bb), b, np.nan)
-    value = a / b
-    # Solved for the distance from `value`, so that nothing large cancels when the noise is tiny.
-    spread, tilt = np.maximum(aa - 2 * value * ab + value**2 * bb, 0), k**2 * (value * bb - ab)
-    curve = b**2 - k**2 * bb
-    root = np.sqrt(tilt**2 + curve * k**2 * spread)
-    low, high = value + (tilt - root) / curve, value + (tilt + root) / curve
-    # What the caps left out only adds rows, so there the count is taken as known to be no smaller.
-    aa, ab, bb = (_covariance(x, y, True) for x, y in ((top, top), (top, bottom), (bottom, bottom)))
-    count = np.maximum(_value(bottom, True), b)
-    wide = value + (_value(top, True) - value * _value(bottom, True)) / count
-    margin = k * np.sqrt(np.maximum(aa - 2 * value * ab + value**2 * bb, 0)) / count
-    return Estimate(value, np.minimum(low, wide - margin), np.maximum(high, wide + margin))
+def ratio(top: Form, count: Form, k: float, about_median: bool) -> Estimate:
+    """A total over a count. NULL where the noisy count cannot be told from zero.
+
+    `about_median` says that the total is of distances from a median. Its sign then shows which tail
+    is the longer, and that side gets the most room.
+    """
+    sure = max(_THIN, 1.1 * k)
+    clear, first = _spread(count, "best", sure).low > 0, _spread(count, "first", k)
+    # Higher rungs only add rows, so where their noise drowns the count, the first still sets a floor.
+    answerable = clear | (_spread(count, "first", sure).low > 0)
+    a, b = _spread(top, "best", k), _spread(count, "best", k)
+    rows = np.where(clear, b.value, np.where(answerable, np.maximum(b.value, first.value), np.nan))
+    value = a.value / rows
+
+    def variance(view: Which) -> Floats:
+        """Of top - value * count."""
+        aa, ab, bb = (_covariance(x, y, view) for x, y in ((top, top), (top, count), (count, count)))
+        return np.maximum(aa - 2 * value * ab + value**2 * bb, 0)
+
+    # Fieller's method: the ratios r for which top - r * count could be zero but for its noise. It is
+    # solved for the distance from `value`, so that nothing large cancels when the noise is tiny.
+    bb = _covariance(count, count, "best")
+    curve, tilt = (
+        np.where(clear, rows**2 - k**2 * bb, np.nan),
+        k**2 * (value * bb - _covariance(top, count, "best")),
+    )
+    root = np.sqrt(tilt**2 + curve * k**2 * variance("best"))
+    fewest = np.where(answerable & ~clear, np.maximum(first.low, b.low), np.nan)
+    corners = [end / n for end in (a.low, a.high) for n in (fewest, np.maximum(b.high, rows))]
+    low = np.where(clear, value + (tilt - root) / curve, np.min(corners, axis=0))
+    high = np.where(clear, value + (tilt + root) / curve, np.max(corners, axis=0))
+
+    def allowing(view: Which) -> Estimate:
+        total, count_there = _spread(top, view, k).value, _spread(count, view, k).value
+        centre = value + (total - value * count_there) / np.maximum(count_there, rows)
+        margin = k * np.sqrt(variance(view)) / np.maximum(count_there, rows)
+        return Estimate(centre, centre - margin, centre + margin)
+
+    wide, full = allowing("wide"), allowing("full" if about_median else "wide")
+    up = a.value.sum() > 0
+    return Estimate(value, np.minimum(low, (wide if up else full).low), np.maximum(high, (full if up else wide).high))
 
 
-def _value(form: Form, wide: bool) -> Floats:
-    terms = [weight * (reading.wide if wide else reading.best).totals[part] for reading, part, weight in form]
-    value: Floats = np.sum(terms, axis=0)
-    return value
+def _spread(form: Form, view: Which, k: float) -> Estimate:
+    """A form's value in one view, give or take k standard deviations."""
+    value = np.sum([weight * getattr(reading, view).totals[part] for reading, part, weight in form], axis=0)
+    margin = k * np.sqrt(_covariance(form, form, view))
+    return Estimate(value, value - margin, value + margin)
 
 
-def _covariance(first: Form, second: Form, wide: bool) -> Floats:
+def _covariance(first: Form, second: Form, view: Which) -> Floats:
     """Parts have independent noise, so only those that the two forms share count."""
     covariance = np.zeros_like(first[0][0].best.variance)
     for reading, part, weight in first:
         for other, other_part, other_weight in second:
             if other is reading and other_part == part:
-                covariance += weight * other_weight * (reading.wide if wide else reading.best).variance
+                covariance += weight * other_weight * getattr(reading, view).variance
     return covariance

@@ -1,9 +1,10 @@
 """Read totals that were released on a ladder of caps.
 
-A bought cap is only the first rung. What a person has above it is not dropped: it goes to higher
-rungs, each with a cap and so a noise RATIO times the last. A person uses one cap in all, so the higher
-rungs cost no budget. They are left out of an answer unless they stand clear of their noise, and they
-show how much the answer may lack.
+A bought cap is only the first rung. What a person has above it is not dropped: a little above, it
+rises to the second rung; far above, the whole person goes to a far rung, and is counted there by
+head. Each rung's noise is in proportion to its cap. A person uses one cap in all, so the higher rungs
+cost no budget. They join an answer only where they stand clear of their noise, and otherwise show
+how much it may lack.
 
 Privacy: everything here works on noisy totals and public facts.
 """
@@ -18,8 +19,12 @@ import numpy as np
 from dither.budget.spend import Law
 from dither.mechanisms.tallies import Floats
 
-RATIO = 3
-MAX_RUNGS = 15
+#: Each rung's cap, as a multiple of the first.
+MULTIPLES = (1, 4, *(16 * 3**far for far in range(12)))
+#: A person on a far rung adds about this much of its cap to the head count, and the rest to the groups.
+_HEAD = 0.7
+#: The least that an interval allows for on the second rung, in that rung's standard deviations.
+_ALLOWANCE = 0.5
 
 
 @dataclass(frozen=True)
@@ -29,88 +34,101 @@ class View:
     totals: Floats
     variance: Floats
 
-    def scaled(self, factor: float) -> View:
-        return View(self.totals * factor, self.variance * factor**2)
-
 
 @dataclass(frozen=True)
 class Reading:
-    """`best` has the least error. `wide` also allows for what may lie on the rungs that `best` left out."""
+    """The same totals, read with more and more of the higher rungs."""
 
+    #: The first rung alone.
+    first: View
+    #: With the least error.
     best: View
+    #: Also allows for what may lie on the rungs that `best` left out.
     wide: View
-    #: The highest rung that showed anyone.
-    top: int
+    #: Allows for several times as much, for the side on which it most likely lies.
+    full: View
+    #: The highest rung that clearly showed anyone.
+    top: int = 0
+
+
+def reach(rung: int) -> int:
+    """The largest norm that is whole on this rung and those below, as a multiple of the first cap."""
+    return MULTIPLES[rung] // (2 if rung > 1 else 1)
 
 
 def rungs_from(cap: int, enough: int, limit: int) -> tuple[int, ...]:
-    """Caps from `cap` up, until one is `enough` for anybody or the next would pass `limit`."""
-    rungs = [cap]
-    while rungs[-1] < enough and rungs[-1] * RATIO <= limit and len(rungs) < MAX_RUNGS:
-        rungs.append(rungs[-1] * RATIO)
-    return tuple(rungs)
+    """Caps from `cap` up, until they reach `enough` or the next would pass `limit`."""
+    needed = 1 + sum(reach(rung) * cap < enough for rung in range(len(MULTIPLES)))
+    return tuple(cap * multiple for multiple in MULTIPLES[:needed] if cap * multiple <= limit)
 
 
-def read(noisy: Floats, law: Law, deviation: float, expected_above: float) -> Reading:
-    """`noisy` is by rung, part and group, each in its rung's cap; the result is in the first rung's.
+def read(noisy: Floats, heads: Floats, cap: float, law: Law, deviation: float, unseen: float) -> Reading:
+    """`noisy` is by rung, part and group, and `heads` by rung, each in its rung's cap.
 
-    `expected_above` is how many people the search for the cap may have left above it unseen.
-    Each rung gets a weight m^2 / (1 + m^2), for a belief that it holds m of its own standard
-    deviations: the weight with the least mean squared error.
+    `unseen` is about how many people the search for the cap may have left a little above it.
+    Each rung gets the weight m^2 / (1 + m^2), for a belief that a group has m standard deviations
+    there: the weight with the least mean squared error.
     """
     rungs, parts, groups = noisy.shape
-    sizes = float(RATIO) ** np.arange(rungs)
-    scores = noisy.sum(axis=1) / (deviation * math.sqrt(parts))
+    sizes = cap * np.array(MULTIPLES[:rungs], float)
+    noise = deviation * math.sqrt(parts)
+    scores = noisy.sum(axis=1) / noise
+    # Heavy people are expected where the rest are, but may be anywhere.
+    share = np.maximum(np.abs(scores[0]) / max(np.abs(scores[0]).sum(), 1e-300), 1 / groups)
     best, wide = np.zeros((rungs, groups)), np.zeros((rungs, groups))
     best[0] = wide[0] = 1
-    seen = 0
-    # Heavy people are expected where the rest are, but may be anywhere.
-    mass = np.abs(scores[0])
-    share = np.maximum(mass / max(mass.sum(), 1e-300), 1 / groups)
     for rung in range(1, rungs):
-        rarity = _rarity(rung)
-        pooled = abs(scores[rung].sum())
-        spread = (
-            pooled * share
-            if pooled > threshold(law, parts * groups, rarity) / math.sqrt(parts)
-            else 0 * share
-        )
-        alone = np.abs(scores[rung]) > threshold(law, parts, rarity + math.log(groups)) / math.sqrt(parts)
-        best[rung] = np.where(alone | (spread > 2), 1, _weight(spread))
-        wide[rung] = np.where(alone, 1, _weight(3 * spread))
-        seen = rung if best[rung].any() else seen
+        # The evidence that anyone is there, and what they would add to all the groups together.
+        if rung == 1:
+            pooled = abs(scores[1].sum())
+            evidence, draws = pooled * math.sqrt(parts), parts * groups
+        else:
+            pooled = heads[rung] * (1 - _HEAD) / _HEAD / noise
+            evidence, draws = heads[rung] / deviation, 1
+        alone = np.abs(scores[rung]) * math.sqrt(parts) > _threshold(law, parts, _sure(rung) + math.log(groups))
+        if evidence > _threshold(law, draws, _sure(rung)):
+            best[rung] = np.where(pooled * share > 2, 1, _weight(pooled * share))
+        best[rung] = np.maximum(best[rung], alone)
+        if evidence > _threshold(law, draws, _likely(rung)):
+            wide[rung] = _weight(np.maximum(3 * pooled * share, _ALLOWANCE))
+    top = max(rung for rung in range(rungs) if best[rung].any())
     # A rung is never trusted more than the quieter ones below it, and the one above the last that is
     # trusted always counts for something in the interval.
     best = np.maximum.accumulate(best[::-1])[::-1]
-    unseen = _weight(np.maximum(expected_above * share / (2 * RATIO * deviation * math.sqrt(parts)), FLOOR))
-    wide[1:] = np.maximum(wide[1:], np.where(best[:-1] > 0.5, unseen, 0))
-    wide = np.maximum(np.maximum.accumulate(wide[::-1])[::-1], best)
+    next_up = np.vstack([best[:1], best[:-1] > 0.5])
+    doubted = np.maximum(np.maximum.accumulate(wide[::-1])[::-1], best)
+    wide, full = (
+        np.maximum(doubted, next_up * _weight(np.maximum(people * share / (MULTIPLES[1] * noise), _ALLOWANCE)))
+        for people in (unseen, 4 * unseen)
+    )
+    first = best * (np.arange(rungs) == 0)[:, None]
 
     def view(weights: Floats, variances: Floats) -> View:
-        totals = np.einsum("r,rg,rpg->pg", sizes, weights, noisy)
-        return View(totals, deviation**2 * sizes**2 @ variances)
+        return View(np.einsum("r,rg,rpg->pg", sizes, weights, noisy), deviation**2 * sizes**2 @ variances)
 
-    return Reading(view(best, best**2), view(wide, wide), seen)
-
-
-FLOOR = 0.7
+    return Reading(view(first, first), view(best, best**2), view(wide, wide), view(full, full), top)
 
 
-def hidden_people(law: Law, deviation: float, cells: int) -> int:
-    """About how many people far above the cap can stay within a rung's noise."""
-    return math.ceil(threshold(law, cells, _rarity(3)) * deviation)
+def hidden_people(law: Law, deviation: float) -> int:
+    """About how many people far above the cap can stay within the noise of a head count."""
+    return math.ceil(_threshold(law, 1, _likely(5)) * deviation / 0.5)
 
 
-def threshold(law: Law, count: int, rarity: float) -> float:
-    """In standard deviations of one draw: about what a sum of `count` passes once in exp(rarity) times."""
+def _threshold(law: Law, draws: int, rarity: float) -> float:
+    """In standard deviations of one draw: about what their sum passes once in exp(rarity) times."""
     if law == "gaussian":
-        return math.sqrt(2 * rarity * count)
-    return math.sqrt((rarity**2 + 4 * (count - 1) * rarity) / 2)
+        return math.sqrt(2 * rarity * draws)
+    return math.sqrt((rarity**2 + 4 * (draws - 1) * rarity) / 2)
 
 
-def _rarity(rung: int) -> float:
-    """A false alarm brings in that rung's noise, so the higher the rung the rarer it must be."""
-    return min(1.5 + 2.5 * rung, 16.0)
+def _sure(rung: int) -> float:
+    """A false alarm brings that rung's noise into the answer, so the higher the rung the rarer it must be."""
+    return min(3.5 + 2 * rung, 16.0)
+
+
+def _likely(rung: int) -> float:
+    """Here a false alarm only widens an interval, so less evidence will do."""
+    return 2.0 + rung
 
 
 def _weight(size: Floats) -> Floats:

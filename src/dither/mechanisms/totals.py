@@ -50,14 +50,12 @@ def calibrate(spend: Spend, cells: int, whole_cap: int | None = None) -> Calibra
     return Calibration(spend.law, steps, sensitivity, noise_scale(spend, sensitivity))
 
 
-def coarsen(
-    totals: Mapping[tuple[int, int, int], int], caps: list[int], shape: tuple[int, int, int], steps: int
-) -> Ints:
+def coarsen(totals: Mapping[tuple[int, int], int], caps: list[int], width: int, steps: int) -> Ints:
     """The integers that get noise: each total, to the nearest step of its rung's cap.
 
     Privacy: the clamp, which takes two billion people to reach, never moves two totals further apart.
     """
-    rounded = np.zeros(shape, np.int64)
+    rounded = np.zeros((len(caps), width), np.int64)
     for at, total in totals.items():
         cap = caps[at[0]]
         rounded[at] = min(max((2 * total * steps + cap) // (2 * cap), -_LARGEST_TOTAL), _LARGEST_TOTAL)

@@ -18,23 +18,15 @@ def read_frames(
 ) -> tuple[tuple[Table, ...], dict[str, Any]]:
     """The tables' declarations, and their rows as Arrow tables."""
     if not isinstance(frames, Mapping):
-        raise Refusal(
-            "bad_policy", "Tables must be given by name.", 'For example: protect({"visits": frame}, ...)'
-        )
-    declared = {
-        fold(name): settings for name, settings in (named(columns, "columns") if columns else {}).items()
-    }
+        raise Refusal("bad_policy", "Tables must be given by name.", 'For example: protect({"visits": frame}, ...)')
+    declared = {fold(name): settings for name, settings in (named(columns, "columns") if columns else {}).items()}
     rows = {name: _arrow(name, frame) for name, frame in named(frames, "tables").items()}
     known = [column for table in rows.values() for column in table.column_names]
     for name, settings in columns.items():
         if fold(name) not in map(fold, known):
-            raise Refusal(
-                "bad_policy", f'No table has a column "{clip(name)}".', suggest(name, known, "columns")
-            )
+            raise Refusal("bad_policy", f'No table has a column "{clip(name)}".', suggest(name, known, "columns"))
         if not isinstance(settings, Mapping):
-            raise Refusal(
-                "bad_policy", f'The settings of "{name}" must be a dict.', 'For example: {"keys": [1, 2]}'
-            )
+            raise Refusal("bad_policy", f'The settings of "{name}" must be a dict.', 'For example: {"keys": [1, 2]}')
     tables = []
     for name, table in rows.items():
         if len(set(table.column_names)) < table.num_columns:
@@ -70,14 +62,8 @@ def _arrow(name: str, frame: Any) -> Any:
     pandas = sys.modules.get("pandas")
     try:
         if pandas and isinstance(frame, pandas.DataFrame):
-            frame = (
-                frame.reset_index()
-                if any(frame.index.names) and not set(frame.index.names) & set(frame)
-                else frame
-            )
-            return pa.table(
-                [_column(frame.iloc[:, i]) for i in range(frame.shape[1])], names=list(map(str, frame))
-            )
+            frame = frame.reset_index() if any(frame.index.names) and not set(frame.index.names) & set(frame) else frame
+            return pa.table([_column(frame.iloc[:, i]) for i in range(frame.shape[1])], names=list(map(str, frame)))
         if isinstance(frame, Mapping):
             return pa.table({str(key): _column(values) for key, values in frame.items()})
         if hasattr(frame, "__arrow_c_stream__"):
@@ -96,6 +82,4 @@ def _column(values: Any) -> Any:
         return pa.array(values, from_pandas=True)
     except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):
         # Python objects of mixed kinds, such as the ids 7 and "7", are read as a CSV file's cells are.
-        return pa.array(
-            [None if str(value) in ("None", "nan", "<NA>", "NaT") else str(value) for value in values]
-        )
+        return pa.array([None if str(value) in ("None", "nan", "<NA>", "NaT") else str(value) for value in values])

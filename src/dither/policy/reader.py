@@ -28,6 +28,7 @@ from dither.policy.model import (
 from dither.policy.values import as_type
 
 ENCODINGS = ("utf-8", "utf-16", "latin-1")
+DELIMITERS = (",", ";", "\t", "|")
 CSV_SUFFIXES = (".csv", ".tsv", ".txt")
 PARQUET_SUFFIXES = (".parquet", ".pq")
 _LARGEST_BOUND = 1e100
@@ -53,9 +54,7 @@ def load_policy(path: Path) -> Policy:
             "Name one with --policy, or draft one: dither init FILE --person COLUMN --budget EPSILON",
         ) from None
     except (OSError, ValueError) as error:
-        raise Refusal(
-            "bad_policy", f"Cannot read {path}: {error}.", "A policy is a TOML file in UTF-8."
-        ) from None
+        raise Refusal("bad_policy", f"Cannot read {path}: {error}.", "A policy is a TOML file in UTF-8.") from None
     return parse_policy(text, path)
 
 
@@ -122,14 +121,10 @@ def _source(settings: Mapping[str, Any], where: str, folder: Path) -> Source:
     if suffix in PARQUET_SUFFIXES and "csv" not in settings:
         return ParquetFiles(path)
     if suffix not in CSV_SUFFIXES and "csv" not in settings:
-        raise _bad(
-            f"{where}.source", "is not a .csv, .tsv, .txt or .parquet file", "Save it as one of these."
-        )
+        raise _bad(f"{where}.source", "is not a .csv, .tsv, .txt or .parquet file", "Save it as one of these.")
     where = f"{where}.csv"
     csv = _settings(settings.get("csv", {}), where, CsvFormat.__dataclass_fields__)
-    delimiter = _choice(
-        csv.get("delimiter", "\t" if suffix == ".tsv" else ","), f"{where}.delimiter", ",;\t|"
-    )
+    delimiter = _choice(csv.get("delimiter", "\t" if suffix == ".tsv" else ","), f"{where}.delimiter", ",;\t|")
     missing = csv.get("missing", [])
     if not isinstance(missing, list):
         raise _bad(f"{where}.missing", "must be a list", 'For example: missing = ["NA"]')
@@ -170,9 +165,7 @@ def _column(name: str, declared: object, where: str) -> Column:
 
 def _bounds(declared: object, type: Type, where: str) -> tuple[Value, Value]:
     if type not in ("integer", "number", "date", "timestamp"):
-        raise _bad(
-            where, f"cannot apply to a {type} column", "Bounds are for numbers and dates; check its type."
-        )
+        raise _bad(where, f"cannot apply to a {type} column", "Bounds are for numbers and dates; check its type.")
     ends: list[Any] = _values(declared, type, where)
     if len(ends) != 2 or ends[0] >= ends[1]:
         raise _bad(where, "must be a lower bound and then a higher one", "For example: bounds = [0, 100]")
@@ -196,9 +189,7 @@ def _values(declared: object, type: Type, where: str) -> list[Value]:
     return values
 
 
-def _settings(
-    section: object, where: str, allowed: Iterable[str], required: Iterable[str] = ()
-) -> Mapping[str, Any]:
+def _settings(section: object, where: str, allowed: Iterable[str], required: Iterable[str] = ()) -> Mapping[str, Any]:
     if not isinstance(section, Mapping):
         raise _bad(where, "must be a section of settings", f"Its settings are: {', '.join(allowed)}.")
     for key in section:

@@ -86,9 +86,7 @@ class Release:
         import pyarrow as pa
 
         types = {name: pa.type_for_alias(_ARROW_TYPES[c.type]) for c in self.columns for name, _ in c.flat()}
-        return pa.table(
-            {name: pa.array(cells, types[name]) for c in self.columns for name, cells in c.flat()}
-        )
+        return pa.table({name: pa.array(cells, types[name]) for c in self.columns for name, cells in c.flat()})
 
     def to_pandas(self) -> Any:
         _library("pandas")
@@ -112,10 +110,7 @@ class Release:
             "\n".join(
                 [
                     title,
-                    *(
-                        textwrap.fill(line, 100, initial_indent="  - ", subsequent_indent="    ")
-                        for line in lines
-                    ),
+                    *(textwrap.fill(line, 100, initial_indent="  - ", subsequent_indent="    ") for line in lines),
                 ]
             )
             for title, lines in sections.items()
@@ -145,8 +140,8 @@ class Release:
             raise DitherError("release_version", "This release is in a newer format.", "Upgrade Dither.")
 
         def cells(name: str, type: str) -> tuple[Any, ...]:
-            read = _READERS.get(type, lambda value: value)
-            return tuple(None if row[name] is None else read(row[name]) for row in data["rows"])
+            read, stored = _READERS.get(type), (row[name] for row in data["rows"])
+            return tuple(read(cell) if read and cell is not None else cell for cell in stored)
 
         columns = []
         for column in data["columns"]:
@@ -180,6 +175,4 @@ def _library(name: str) -> Any:
     try:
         return importlib.import_module(name)
     except ImportError:
-        raise DitherError(
-            "missing_library", f"{name} is not installed.", f"Run: pip install {name}"
-        ) from None
+        raise DitherError("missing_library", f"{name} is not installed.", f"Run: pip install {name}") from None

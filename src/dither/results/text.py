@@ -21,13 +21,10 @@ def table_of(release: Release, most_rows: int | None = None) -> str:
         widths = [high - low for _, low, high in cells if low is not None and high is not None]
         # Two digits of the narrowest interval's width: more would be noise.
         width = min(filter(None, widths), default=None)
-        places = (
-            0 if column.type == "integer" else max(1 - math.floor(math.log10(width)), 0) if width else None
-        )
+        places = 0 if column.type == "integer" else max(1 - math.floor(math.log10(width)), 0) if width else None
         shown = [[_noisy(number, places) for number in cell] for cell in cells]
         spans = [
-            "" if value == "NULL" else f"{low} to {high}".replace("NULL", "no limit")
-            for value, low, high in shown
+            "" if value == "NULL" else f"{low} to {high}".replace("NULL", "no limit") for value, low, high in shown
         ]
         columns.append(([column.name, *(value for value, _, _ in shown)], True))
         columns.append(([f"{100 * release.confidence:g}% interval", *spans], True))
@@ -41,9 +38,7 @@ def aligned(columns: Sequence[tuple[Sequence[str], bool]]) -> str:
     for cells, right in columns:
         safe = [printable(cell) for cell in cells]
         width = max(map(len, safe))
-        padded.append(
-            [cell.rjust(width) if right else cell.ljust(width) for cell in [safe[0], "-" * width, *safe[1:]]]
-        )
+        padded.append([cell.rjust(width) if right else cell.ljust(width) for cell in [safe[0], "-" * width, *safe[1:]]])
     return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
 
 

@@ -18,7 +18,8 @@ from dither.noise.coins import system_source
 from dither.policy.model import Policy
 from dither.policy.reader import load_policy
 from dither.results.release import Release, plain
-from dither.runner.run import Runner, stored_release
+from dither.results.stored import stored_release
+from dither.runner.run import Runner
 
 
 class Database:
@@ -106,9 +107,7 @@ def protect(
     from dither.policy.frames import read_frames
 
     if not isinstance(budget, Cost):
-        raise Refusal(
-            "bad_policy", "budget must be a Budget.", "For example: budget=dither.Budget(epsilon=3)"
-        )
+        raise Refusal("bad_policy", "budget must be a Budget.", "For example: budget=dither.Budget(epsilon=3)")
     if not isinstance(ledger, str | os.PathLike) or not os.fspath(ledger):
         raise Refusal("bad_policy", "ledger must name a file.", 'For a trial only, use ledger=":memory:".')
     declared, frames = read_frames(tables, person, columns or {}, max_rows_per_person)

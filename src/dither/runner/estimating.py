@@ -13,9 +13,7 @@ TOO_FEW_PEOPLE = (
     "too few people have a value other than zero for its size to be found privately; "
     "declare bounds for the column, or ask with a larger epsilon"
 )
-TOO_FAR_APART = (
-    "some people add millions of times what the rest do; declare bounds or a cap, or filter them out"
-)
+TOO_FAR_APART = "some people add millions of times what the rest do; declare bounds or a cap, or filter them out"
 TOO_FEW_ROWS = "the noisy count of its rows cannot be told from zero; use larger groups or a larger epsilon"
 
 
@@ -44,7 +42,7 @@ def estimate(plan: Plan, aggregate: Aggregate, draw: Draw, miss: float) -> Estim
     origin, width = values.grid.origin, values.grid.unit * values.grid.step
     excess: Form = [(values.reading, 0, width if measure.kind == "split" else 1.0)]
     if aggregate.kind == "mean":
-        mean = intervals.ratio(excess, rows, k)
+        mean = intervals.ratio(excess, rows, k, about_median=measure.centred)
         return Estimate(*(np.clip(origin + each, low, high) for each in (mean.value, mean.low, mean.high)))
     form = [*excess, *((reading, part, origin) for reading, part, _ in rows)]
     return _signed(intervals.total(form, k, only_grows=low >= 0), low, high)

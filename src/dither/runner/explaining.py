@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from dither.budget.cost import SYMBOLS, show
 from dither.compiler.plan import Measure, Plan
-from dither.mechanisms.ladder import RATIO, hidden_people
+from dither.mechanisms.ladder import hidden_people, reach
 from dither.results.release import Method
 from dither.runner.measuring import Account, Draw, Measured
 from dither.runner.tabulating import Tabulated
@@ -35,9 +35,7 @@ def method(plan: Plan, draw: Draw) -> Method:
             noise.append(f"{label}: {_noise(measure, measured)}")
     cost = f"{plan.cost} for the whole query."
     if plan.cost.currency == "rho" and plan.spend.law == "laplace":
-        cost += (
-            f" That is ε = {show(plan.spend.amount)}; asking with rho would buy less noise at the same cost."
-        )
+        cost += f" That is ε = {show(plan.spend.amount)}; asking with rho would buy less noise at the same cost."
     elif plan.cost.currency == "epsilon" and plan.spend.law == "gaussian":
         cost += f" That allows {SYMBOLS['rho']} = {_number(plan.spend.amount)}, which is what is shared out."
     return Method(protected, tuple(caps), tuple(noise), (cost, *shares))
@@ -55,7 +53,7 @@ def notes(plan: Plan, draw: Draw, table: Tabulated) -> tuple[str, ...]:
     if limits := _declared_limits(plan):
         said.append(f"The intervals are about the answer after declared limits: {'; '.join(limits)}.")
     hidden = [
-        hidden_people(each.calibration.law, each.calibration.deviation, measure.parts * plan.scan.groups)
+        hidden_people(each.calibration.law, each.calibration.deviation)
         for measure, each in pairs
         if measure.cap is None
     ]
@@ -126,7 +124,7 @@ def _cap(plan: Plan, measure: Measure, measured: Measured) -> str:
     top = measured.reading.top
     above = "showed too little to use"
     if top:
-        above = f"showed people with up to {_amount(measure, measured.cap * RATIO**top)}, who are counted in"
+        above = f"showed people with up to {_amount(measure, measured.cap * reach(top))}, who are counted in"
     return (
         f"a cap of {size} was chosen privately. What people add above it was measured apart, with "
         f"more noise, and {above}.{bounds}"
@@ -142,8 +140,7 @@ def _noise(measure: Measure, measured: Measured) -> str:
 
 def _shares(account: Account) -> str:
     return ", ".join(
-        f"{float(100 * share * account.share):.3g}% on {_PURPOSES[purpose]}"
-        for purpose, share in account.spent.items()
+        f"{float(100 * share * account.share):.3g}% on {_PURPOSES[purpose]}" for purpose, share in account.spent.items()
     )
 
 

@@ -83,7 +83,7 @@ def draw(plan: Plan, data: Snapshot, source: RandomSource) -> Draw:
     euclidean = frozenset(i for i, m in measures if gaussian and (m.cap is None or m.kind == "people"))
     sizing = Sizing(grids, euclidean)
     measured = (
-        grid and _measure(plan, index, grid, sizing, data, source, accounts[index])
+        _measure(plan, index, grid, sizing, data, source, accounts[index]) if grid else None
         for index, grid in enumerate(grids)
     )
     return Draw(tuple(measured), accounts)
@@ -93,15 +93,13 @@ def _grid(plan: Plan, index: int, data: Snapshot, source: RandomSource, account:
     measure, schedule = plan.scan.measures[index], plan.schedules[index]
     if not measure.buys_size:
         return _declared_grid(measure)
-    for share in schedule.size:
+    for share, centre_share in schedule.size:
         sizes = data.tally(ValueTally(index, "size", bounds.SIZE_BITS))
         if size := bounds.find_size(source, account.take("size", share), sizes):
-            if not schedule.centre:
+            if not measure.centred:
                 return Grid.spanning(size)
             middles = data.tally(ValueTally(index, "middle", bounds.CENTRE_BITS))
-            return Grid.spanning(
-                size, bounds.find_centre(source, account.take("centre", share / 2), middles, size)
-            )
+            return Grid.spanning(size, bounds.find_centre(source, account.take("centre", centre_share), middles, size))
     return None
 
 
@@ -110,9 +108,7 @@ def _declared_grid(measure: Measure) -> Grid:
         low, high = measure.bounds
         return Grid.spanning(max(high - low, 1e-100), low)
     if measure.kind == "total":
-        return Grid.spanning(
-            min(size_of(measure.bounds) if measure.bounds else math.inf, measure.cap or math.inf)
-        )
+        return Grid.spanning(min(size_of(measure.bounds) if measure.bounds else math.inf, measure.cap or math.inf))
     return Grid.spanning(1)
 
 
@@ -122,34 +118,42 @@ def _measure(
     measure, groups, euclidean = plan.scan.measures[index], plan.scan.groups, index in sizing.euclidean
     # What one step of the grid is worth in the result.
     worth = grid.step if measure.kind == "total" else 1 / grid.unit
-    enough, expected_above = MAX_STEPS, 0.0
+    enough, unseen = MAX_STEPS, 0.0
     if measure.kind == "people":
         enough = _in_steps(groups, euclidean)
     if measure.cap is not None:
-        cap = math.ceil(Fraction(measure.cap) / Fraction(grid.step)) if measure.kind == "total" else 0
-        rungs = (cap or (_in_steps(measure.cap, True) if euclidean else int(measure.cap) * grid.unit),)
+        rungs: tuple[int, ...] = (_declared_cap(measure, measure.cap, grid, euclidean),)
     else:
-        spend = account.take("cap", plan.schedules[index].cap)
+        schedule = plan.schedules[index]
+        spend = account.take("cap", schedule.cap)
         least = _LEAST_SPREAD if measure.centred else 2.0**-bounds.WINDOW if measure.buys_size else 1
         options = caps.candidates(least, enough / grid.unit, whole=measure.kind != "total" and not euclidean)
         norms = data.tally(NormTally(index, sizing, caps.CAP_BITS))
         rest = plan.spend * account.share * account.left
-        cap = math.ceil(caps.choose_cap(source, spend, norms, options, groups, rest) * grid.unit)
+        cap = math.ceil(caps.choose_cap(source, spend, norms, options, schedule.cap_power, groups, rest) * grid.unit)
         rungs = ladder.rungs_from(cap, enough, MAX_STEPS // 4)
-        expected_above = caps.PRIOR_POWER / max(float(choice_epsilon(spend)), 1e-30)
+        unseen = 1 / max(float(choice_epsilon(spend)), 1e-30)
 
-    shape = (len(rungs), measure.parts, groups)
+    cells = measure.parts * groups
+    width = cells + (len(rungs) > 2)  # Far rungs have a head count too.
     whole_cap = int(measure.cap) if measure.cap and measure.kind != "total" else None
-    calibration = calibrate(account.take("totals", account.left), math.prod(shape), whole_cap)
+    calibration = calibrate(account.take("totals", account.left), len(rungs) * width, whole_cap)
     exact = data.totals(Totals(index, sizing, rungs))
-    rounded = coarsen(exact, [cap * FULL_WEIGHT for cap in rungs], shape, calibration.steps)
+    rounded = coarsen(exact, [cap * FULL_WEIGHT for cap in rungs], width, calibration.steps)
     noisy = add_noise(source, rounded, calibration)
 
-    read = ladder.read(noisy, calibration.law, calibration.deviation, expected_above)
-    size = rungs[0] * worth
-    reading = ladder.Reading(read.best.scaled(size), read.wide.scaled(size), read.top)
-    overflowed = measure.cap is None and rungs[-1] < enough and read.top == len(rungs) - 1
+    size, by_group = rungs[0] * worth, noisy[:, :cells].reshape(len(rungs), measure.parts, groups)
+    reading = ladder.read(by_group, noisy[:, -1], size, calibration.law, calibration.deviation, unseen)
+    last = len(rungs) - 1
+    overflowed = measure.cap is None and reading.top == last and rungs[0] * ladder.reach(last) < enough
     return Measured(grid, size, euclidean, calibration, reading, overflowed)
+
+
+def _declared_cap(measure: Measure, cap: float, grid: Grid, euclidean: bool) -> int:
+    """In steps of the grid."""
+    if measure.kind == "total":
+        return min(math.ceil(Fraction(cap) / Fraction(grid.step)), MAX_STEPS)
+    return _in_steps(cap, euclidean) if measure.kind == "people" else int(cap) * grid.unit
 
 
 def _in_steps(groups: float, euclidean: bool) -> int:

@@ -16,6 +16,7 @@ from dither.errors import DitherError, Refusal
 from dither.noise.coins import RandomSource
 from dither.policy.model import Policy
 from dither.results.release import Release
+from dither.results.stored import stored_release
 from dither.runner import explaining
 from dither.runner.measuring import draw
 from dither.runner.tabulating import tabulate
@@ -33,15 +34,11 @@ class Runner:
     source: RandomSource
 
     def plan(self, sql: str, terms: Terms) -> Plan:
-        return plan_query(
-            sql, terms, self.policy, self.ledger.agreed(self.policy.budget), self.engine.evaluate
-        )
+        return plan_query(sql, terms, self.policy, self.ledger.agreed(self.policy.budget), self.engine.evaluate)
 
     def answer(self, sql: str, terms: Terms, request_id: str | None = None, caller: str = OWNER) -> Release:
         if request_id is not None and not (
-            isinstance(request_id, str)
-            and request_id.isprintable()
-            and 0 < len(request_id) <= _MAX_REQUEST_ID
+            isinstance(request_id, str) and request_id.isprintable() and 0 < len(request_id) <= _MAX_REQUEST_ID
         ):
             message = f"A request id must be printable text of 1 to {_MAX_REQUEST_ID} characters."
             raise Refusal("bad_request_id", message, "Use a name such as 'march-payroll'.")
@@ -79,17 +76,4 @@ def release_from(plan: Plan, data: Snapshot, source: RandomSource, evaluate: Eva
     drawn = draw(plan, data, source)
     table = tabulate(plan, drawn, evaluate)
     notes, method = explaining.notes(plan, drawn, table), explaining.method(plan, drawn)
-    return Release(
-        None, plan.sql, table.columns, plan.cost, plan.confidence, notes, method, publishable=False
-    )
-
-
-def stored_release(ledger: Ledger, charge: int) -> Release:
-    stored = ledger.release(charge)
-    if stored is None:
-        raise DitherError(
-            "no_answer",
-            f"Request {charge} was charged, but the call that ran it failed or was stopped before it had an answer.",
-            "A charge buys one draw and is not refunded. To ask again, at a new cost, use a new request id.",
-        )
-    return Release.from_dict(json.loads(stored))
+    return Release(None, plan.sql, table.columns, plan.cost, plan.confidence, notes, method, publishable=False)

@@ -44,16 +44,11 @@ def tabulate(plan: Plan, draw: Draw, evaluate: Evaluate) -> Tabulated:
 
     def noisy(expr: Expr) -> list[Aggregate]:
         return [
-            aggregates[leaf]
-            for leaf in dict.fromkeys(leaves(expr))
-            if isinstance(leaf, Slot) and leaf in aggregates
+            aggregates[leaf] for leaf in dict.fromkeys(leaves(expr)) if isinstance(leaf, Slot) and leaf in aggregates
         ]
 
     keys = zip(*itertools.product(*(key.values for key in plan.scan.keys)), strict=True)
-    slots = {
-        key_slot(i, key): list(column)
-        for i, (key, column) in enumerate(zip(plan.scan.keys, keys, strict=True))
-    }
+    slots = {key_slot(i, key): list(column) for i, (key, column) in enumerate(zip(plan.scan.keys, keys, strict=True))}
     slots |= {slot: _values(estimate_of(slot, miss).value, slot.type) for slot in aggregates}
     shown = [expr for _, expr in layout.columns]
     exact = [part for expr in shown if noisy(expr) for part in _exact_parts(expr, noisy)]
@@ -94,9 +89,7 @@ def tabulate(plan: Plan, draw: Draw, evaluate: Evaluate) -> Tabulated:
     return Tabulated(tuple(columns), picked)
 
 
-def _compute(
-    exprs: list[Expr], slots: dict[Slot, list[Value]], evaluate: Evaluate
-) -> dict[Expr, list[Value]]:
+def _compute(exprs: list[Expr], slots: dict[Slot, list[Value]], evaluate: Evaluate) -> dict[Expr, list[Value]]:
     groups = len(next(iter(slots.values())))
     values: dict[Expr, list[Value]] = {slot: column for slot, column in slots.items()}  # noqa: C416
     values |= {expr: [expr.value] * groups for expr in exprs if isinstance(expr, Literal)}

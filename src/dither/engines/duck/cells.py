@@ -28,9 +28,7 @@ def cell_sql(raw: str, stored: str, column: Column, decimal: str = ".") -> str:
     if wanted == "text":
         return f"trim({spelled})"
     if column.format and stored == "VARCHAR":
-        return _in_calendar(
-            f"TRY(CAST(try_strptime(trim({raw}), {text(column.format)}) AS TIMESTAMP))", wanted
-        )
+        return _in_calendar(f"TRY(CAST(try_strptime(trim({raw}), {text(column.format)}) AS TIMESTAMP))", wanted)
     if wanted in ("integer", "number") and decimal == ",":
         spelled = f"translate({spelled}, ',.', '.x')"
     return DUCKDB.functions[f"parse_{wanted}"].format(spelled)

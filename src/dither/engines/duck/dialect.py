@@ -35,9 +35,7 @@ _POSITION = "LEAST(GREATEST({%d}, -1000000000), 1000000000)"
 def _sliced(name: str, count: int) -> str:
     """DuckDB raises on positions past 2^32, so they stop at a length that no text reaches."""
     known = " AND ".join(f"{{{i}}} IS NOT NULL" for i in range(1, count + 1))
-    return (
-        f"CASE WHEN {known} THEN {name}({{0}}, {', '.join(_POSITION % i for i in range(1, count + 1))}) END"
-    )
+    return f"CASE WHEN {known} THEN {name}({{0}}, {', '.join(_POSITION % i for i in range(1, count + 1))}) END"
 
 
 def text(value: str) -> str:
@@ -67,8 +65,8 @@ DUCKDB = Dialect(
         "matches": "regexp_full_match({0}, {1})",
         "add_months": "({0} + to_months(CAST({1} AS INTEGER)))",
         "add_seconds": "({0} + to_microseconds({1} * 1000000))",
-        "parse_integer": "CASE WHEN TRY_CAST({0} AS BIGINT) = TRY_CAST({0} AS DOUBLE) "
-        "THEN NULLIF(TRY_CAST({0} AS BIGINT), -9223372036854775808) END",
+        # A fraction is rounded, as by CAST: dropping its row from a sum would be the greater error.
+        "parse_integer": "CASE WHEN abs(TRY_CAST({0} AS DOUBLE)) < 9.2e18 THEN TRY_CAST({0} AS BIGINT) END",
         "parse_number": "CASE WHEN isfinite(TRY_CAST({0} AS DOUBLE)) THEN TRY_CAST({0} AS DOUBLE) END",
         "parse_boolean": "TRY_CAST(trim({0}) AS BOOLEAN)",
         "parse_date": f"CAST({_MOMENT} AS DATE)",

@@ -70,12 +70,13 @@ class DuckDB:
                 _check_format(column, db)
         decimal = source.format.decimal if isinstance(source, CsvFile) else "."
         person = _find(table.person, table, stored)
-        items, names = [f"{person_sql(person.sql, person.type, table.person)} AS person"], {}
+        items = [f"{person_sql(person.sql, person.type, table.person)} AS person"]
+        names: dict[Field | Slot, str] = {}
         for column in columns:
             raw, name = _find(column, table, stored), f"column{len(items)}"
             items.append(f"{cell_sql(raw.sql, raw.type, column, decimal)} AS {name}")
             names[Field(column.name, column.type)] = name
-        relation = Relation(f"SELECT {', '.join(items)} FROM {stored.sql}", {**names})
+        relation = Relation(f"SELECT {', '.join(items)} FROM {stored.sql}", names)
         return Prepared(DUCKDB, relation, partial(self._session, table, lambda: fingerprint(files) == before))
 
     @contextmanager
@@ -107,9 +108,7 @@ class _Session:
         # Privacy: DuckDB's messages quote rows. This is raised outside the handler so that it does
         # not carry the original as its context.
         if exhausted:
-            raise DitherError(
-                "engine_failed", "The query ran out of memory or disk.", "Free some and ask again."
-            )
+            raise DitherError("engine_failed", "The query ran out of memory or disk.", "Free some and ask again.")
         raise DitherError(
             "engine_failed",
             f"The source of {self._table.name} could not be read to its end.",
@@ -125,16 +124,8 @@ def _find(column: Column, table: Table, stored: Stored) -> StoredColumn:
         raise Refusal("bad_source", message, "Rename all but one.")
     if not found:
         # Only names that the policy lists are offered, in case the first line is a row, not a header.
-        listed = [
-            each.name
-            for each in table.columns
-            if any(fold(s.name) == fold(each.name) for s in stored.columns)
-        ]
-        fix = (
-            suggest("", listed, "policy's columns that it has")
-            if listed
-            else "Check its header and delimiter."
-        )
+        listed = [each.name for each in table.columns if any(fold(s.name) == fold(each.name) for s in stored.columns)]
+        fix = suggest("", listed, "policy's columns that it has") if listed else "Check its header and delimiter."
         raise Refusal("bad_source", f'The source of {table.name} has no column "{column.name}".', fix)
     return found[0]
 

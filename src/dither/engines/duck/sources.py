@@ -38,9 +38,7 @@ def files_of(source: CsvFile | ParquetFiles) -> list[Path]:
     folder = next(parent for parent in path.parents if parent.is_dir())
     matches = glob.glob(str(path.relative_to(folder)), root_dir=folder, recursive=True)
     if isinstance(source, CsvFile) or not matches:
-        raise Refusal(
-            "no_source", f"There is no file {path}.", "Check the path; a policy's are relative to it."
-        )
+        raise Refusal("no_source", f"There is no file {path}.", "Check the path; a policy's are relative to it.")
     return [folder / match for match in sorted(matches)]
 
 
@@ -58,17 +56,13 @@ def open_files(source: CsvFile | ParquetFiles, files: list[Path], db: duckdb.Duc
         return described(f"read_parquet({paths}, union_by_name = true, hive_types_autocast = false)", db)
     except duckdb.Error:
         pass
-    raise Refusal(
-        "bad_source", f"{source.path} is not readable as Parquet.", "Check that it was written in full."
-    )
+    raise Refusal("bad_source", f"{source.path} is not readable as Parquet.", "Check that it was written in full.")
 
 
 def described(sql: str, db: duckdb.DuckDBPyConnection) -> Stored:
     rows = db.execute(f"DESCRIBE SELECT * FROM {sql}").fetchall()
     columns = (StoredColumn(name, f"raw{index}", type) for index, (name, type, *_) in enumerate(rows))
-    return Stored(
-        f"{sql} AS stored({', '.join(f'raw{index}' for index in range(len(rows)))})", tuple(columns)
-    )
+    return Stored(f"{sql} AS stored({', '.join(f'raw{index}' for index in range(len(rows)))})", tuple(columns))
 
 
 def csv_lines(source: CsvFile, count: int) -> list[str]:
@@ -93,9 +87,7 @@ def _open_csv(source: CsvFile, paths: str) -> Stored:
     except csv.Error:
         header = []
     if not header:
-        raise Refusal(
-            "bad_source", f"{source.path} has no header row.", "Its first line must name the columns."
-        )
+        raise Refusal("bad_source", f"{source.path} has no header row.", "Its first line must name the columns.")
     columns = tuple(StoredColumn(name, f"raw{index}", "VARCHAR") for index, name in enumerate(header))
     options = {
         "columns": f"{{{', '.join(f'{column.sql}: {text(column.type)}' for column in columns)}}}",
@@ -111,6 +103,4 @@ def _open_csv(source: CsvFile, paths: str) -> Stored:
         "skip": str(format.skip),
         "nullstr": f"[{', '.join(map(text, dict.fromkeys(('', *format.missing))))}]",
     }
-    return Stored(
-        f"read_csv({paths}, {', '.join(f'{key} = {value}' for key, value in options.items())})", columns
-    )
+    return Stored(f"read_csv({paths}, {', '.join(f'{key} = {value}' for key, value in options.items())})", columns)

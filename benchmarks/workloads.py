@@ -1,0 +1,53 @@
+"""Generated data for the benchmarks. Each function returns columns as numpy arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+Columns = dict[str, np.ndarray]
+
+
+def visits(rows: int, seed: int = 0) -> Columns:
+    """The standard workload: a long tail of visits per visitor, five on average."""
+    rng = np.random.default_rng(seed)
+    counts = np.minimum(np.ceil(rng.lognormal(0.85, 1.15, rows // 4 + 100)), 400).astype(int)
+    visitor = rng.permutation(np.repeat(np.arange(counts.size), counts)[:rows])
+    return {
+        "visitor_id": visitor,
+        "day": rng.integers(1, 8, rows),
+        "store": rng.integers(0, 1000, rows),
+        "minutes": rng.gamma(4, 12, rows),
+        "spent": rng.lognormal(3.2, 0.6, rows),
+    }
+
+
+def _table(rng: np.random.Generator, counts: np.ndarray, value: Callable, groups: int = 7) -> Columns:
+    """`value` gives each row's x from its person's number of rows."""
+    person = np.repeat(np.arange(counts.size), counts)
+    return {"person": person, "g": rng.integers(0, groups, person.size), "x": value(counts[person])}
+
+
+def shapes(seed: int = 0) -> dict[str, Columns]:
+    """Tables of person, g and x, each hard in its own way."""
+    rng = np.random.default_rng(seed)
+    ones = np.ones(300, int)
+    heavy = np.where(rng.random(3000) < 0.05, rng.integers(20, 60, 3000), rng.integers(1, 4, 3000))
+    few_heavy = np.where(rng.random(5000) < 0.008, 200, rng.integers(1, 4, 5000))
+    tables = {
+        "300 salaries": _table(rng, ones, lambda n: rng.lognormal(10.9, 0.45, n.size).round(), 3),
+        "signed": _table(rng, rng.geometric(0.3, 4000), lambda n: rng.normal(-5, 80, n.size)),
+        "heavy differ": _table(rng, heavy, lambda n: rng.gamma(4, np.where(n > 10, 25, 8))),
+        "40 bots": _table(rng, few_heavy, lambda n: rng.gamma(4, np.where(n > 10, 1, 8))),
+        "birth years": _table(rng, np.ones(2000, int), lambda n: rng.normal(1982, 12, n.size).round()),
+        "mostly zero": _table(
+            rng,
+            rng.geometric(0.5, 8000),
+            lambda n: rng.exponential(900, n.size) * (rng.random(n.size) < 0.05),
+        ),
+        "uneven groups": _table(rng, rng.geometric(0.25, 20000), lambda n: rng.lognormal(2, 1, n.size)),
+    }
+    uneven = tables["uneven groups"]
+    uneven["g"] = np.minimum(rng.zipf(1.5, uneven["g"].size), 40) - 1
+    return tables

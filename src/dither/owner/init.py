@@ -1,0 +1,157 @@
+"""`dither init`: write a policy for the owner to confirm, and start its ledger."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from dither.budget.cost import Cost, show
+from dither.budget.ledger import Ledger
+from dither.engines.duck.engine import DuckDB
+from dither.errors import Refusal, clip, suggest
+from dither.owner.drafting import Draft, draft
+from dither.policy.model import FORMAT_VERSION, Column, CsvFile, Policy, Type, fold
+from dither.policy.reader import parse_policy
+from dither.policy.values import as_type
+
+POLICY_NAME = "dither.toml"
+
+
+@dataclass(frozen=True)
+class Initialised:
+    path: Path
+    policy: Policy
+    warnings: list[str]
+
+
+def init(
+    folder: Path,
+    files: Sequence[Path],
+    person: str,
+    budget: Cost,
+    *,
+    keys: Mapping[str, Sequence[str]] | None = None,
+    bounds: Mapping[str, Sequence[str]] | None = None,
+    max_rows_per_person: int | None = None,
+    encoding: str = "utf-8",
+) -> Initialised:
+    """Writes both the policy and the ledger, or neither, and never replaces one."""
+    path = folder.resolve() / POLICY_NAME
+    if os.path.lexists(path):
+        raise _already_there(path)
+    with closing(DuckDB().cursor()) as db:
+        drafts = [draft(folder.resolve() / file, person, encoding, db) for file in files]
+    declared = {"keys": keys or {}, "bounds": bounds or {}}
+    names = [column.name for each in drafts for column in each.columns]
+    for setting, columns in declared.items():
+        for name in columns:
+            if fold(name) not in map(fold, names):
+                message = f'--{setting} names "{clip(name)}", which is not a column.'
+                raise Refusal("unknown_column", message, suggest(name, names, "columns"))
+    tables = [_table_name(each.source.path) for each in drafts]
+    if len(set(map(fold, tables))) < len(tables):
+        raise Refusal("bad_source", "Two of these files would give a table the same name.", "Rename one.")
+    lines = _preamble(budget)
+    for table, file, each in zip(tables, files, drafts, strict=True):
+        lines += _table(table, file, each, declared, max_rows_per_person)
+    document = "\n".join(lines) + "\n"
+    policy = parse_policy(document, path)
+    try:
+        with path.open("x", encoding="utf-8") as written:
+            written.write(document)
+    except FileExistsError:
+        raise _already_there(path) from None
+    except OSError as error:
+        raise Refusal("bad_folder", f"Cannot write {path}: {error.strerror}.", "Run it in a folder of yours.") from None
+    try:
+        Ledger.create(policy.ledger, budget)
+    except Refusal:
+        path.unlink()
+        raise
+    return Initialised(path, policy, [warning for each in drafts for warning in each.warnings])
+
+
+def _already_there(path: Path) -> Refusal:
+    return Refusal("policy_exists", f"There is already a policy at {path}.", "Edit it; init never replaces one.")
+
+
+def _preamble(budget: Cost) -> list[str]:
+    return [
+        "# Everything here is public. Check the types, and add only what you know without looking at the",
+        "# rows: keys = [...] on columns to group by, and bounds = [low, high] where there are natural ones.",
+        f"version = {FORMAT_VERSION}",
+        'ledger = "dither.ledger"',
+        "",
+        "[budget]  # For all releases together, for ever. To change it: dither ledger set-budget",
+        *(
+            f"{name} = {_toml(show(value)) if '/' in show(value) else show(value)}"
+            for name, value in ((budget.currency, budget.amount), ("delta", budget.delta))
+            if value
+        ),
+    ]
+
+
+def _table(
+    name: str,
+    file: Path,
+    draft: Draft,
+    declared: Mapping[str, Mapping[str, Sequence[str]]],
+    max_rows: int | None,
+) -> list[str]:
+    section = f"tables.{_key(name)}"
+    lines = ["", f"[{section}]", f"source = {_toml(file.as_posix())}", f"person = {_toml(draft.person)}"]
+    if max_rows is not None:
+        lines.append(f"max_rows_per_person = {max_rows}")
+    if isinstance(draft.source, CsvFile):
+        lines += [
+            "",
+            f"[{section}.csv]",
+            *(f"{key} = {_toml(value)}" for key, value in asdict(draft.source.format).items()),
+        ]
+    lines += ["", f"[{section}.columns]  # Only these can be queried: delete any that should not be."]
+    for column in draft.columns:
+        settings: dict[str, object] = {"type": column.type} | ({"format": column.format} if column.format else {})
+        for setting, columns in declared.items():
+            for each, values in columns.items():
+                if fold(each) == fold(column.name):
+                    settings[setting] = [_declared(value, column) for value in values]
+        # Cells that happen to be whole do not make a column of integers if its owner says 0.5.
+        if column.type == "integer" and any(isinstance(v, float) for v in _listed(settings)):
+            settings["type"] = "number"
+        lines.append(f"{_key(column.name)} = {{ {', '.join(f'{k} = {_toml(v)}' for k, v in settings.items())} }}")
+    return lines
+
+
+def _listed(settings: Mapping[str, object]) -> list[object]:
+    return [value for values in settings.values() if isinstance(values, list) for value in values]
+
+
+def _declared(value: str, column: Column) -> object:
+    """A number or a truth value as such. The rest stay text, which the policy's reader checks."""
+    tried: dict[Type, list[Type]] = {"integer": ["integer", "number"], "number": ["number"], "boolean": ["boolean"]}
+    for type in tried.get(column.type, []):
+        try:
+            return as_type(value, type)
+        except ValueError:
+            continue
+    return value
+
+
+def _table_name(path: Path) -> str:
+    """The file's name in a form that SQL can use without quotes; for a glob, its folder's."""
+    words = (re.sub(r"\W+", "_", part).strip("_") for part in (path.stem, *reversed(path.parent.parts)))
+    name = next(filter(None, words), "data")
+    return f"t_{name}" if name[0].isdigit() else name
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_]+", name) else _toml(name)
+
+
+def _toml(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

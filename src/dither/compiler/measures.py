@@ -15,8 +15,8 @@ from dither.policy.model import Table
 
 Terms = tuple[tuple[int, int], ...]
 
-#: A count that only divides a centred total moves the mean far less than the total does.
-_DIVISOR_WEIGHT = Fraction(1, 2)
+#: A count that only divides a centred total moves the mean less than the total does.
+_DIVISOR_WEIGHT = Fraction(2, 3)
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,13 @@
-"""What each row adds to each measure, as integers, and the norm of what each person adds."""
+"""What people add to each measure, as integers, and the norm of what each person adds.
+
+Privacy: values become integers before any sum, and sums are taken in 128 bits, which 2^64 rows could
+not fill. So every total is exact, and the same in any order of rows.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 from dither.compiler.expressions import Expr
 from dither.compiler.passes import MAX_STEPS, Grid, Sizing
@@ -11,100 +16,124 @@ from dither.engines.base import Dialect
 
 # Entries are rounded up to a multiple of this before they are squared, so that squares fit 128 bits.
 _COARSE = 1 << 14
+_MAX_COUNT = 1 << 31
 
 
-def by_cell(scan: Scan, sizing: Sizing) -> bool:
-    """Whether to add up a person's rows in each group before taking norms. With many groups that is
-    slow, so it is done only where the norm needs it, or where signed values would cancel."""
+@dataclass(frozen=True)
+class Contributions:
+    """SQL over the scanned rows or, where `by_cell`, over their sums for each person and group."""
 
-    def needs_it(measure: Measure) -> bool:
-        signed = measure.bounds[0] < 0 < measure.bounds[1] if measure.bounds else measure.cap is not None
-        return measure.kind == "people" or (measure.kind == "total" and (measure.centred or signed))
+    scan: Scan
+    sizing: Sizing
+    #: How to refer to each of the measures' values in the scanned rows.
+    names: Mapping[Expr, str]
+    dialect: Dialect
 
-    return scan.groups == 1 or bool(sizing.euclidean) or any(map(needs_it, scan.measures))
+    @property
+    def by_cell(self) -> bool:
+        """With many groups this step doubles a query's time, so it is taken only where the norm needs
+        it, or where declarations allow values of both signs, which then cancel."""
 
+        def needs_it(measure: Measure) -> bool:
+            signed = measure.bounds[0] < 0 < measure.bounds[1] if measure.bounds else measure.cap is not None
+            return measure.kind == "people" or (measure.kind == "total" and signed)
 
-def part_names(index: int, measure: Measure) -> list[str]:
-    return [f"part{index}_{part}" for part in range(measure.parts)]
+        return self.scan.groups == 1 or bool(self.sizing.euclidean) or any(map(needs_it, self.scan.measures))
 
+    def cells_sql(self, rows: str) -> str:
+        """A SELECT of every measure's parts for each person and group.
 
-def parts_sql(scan: Scan, sizing: Sizing, rows: str, names: Mapping[Expr, str]) -> str:
-    """A SELECT of `person`, `cell`, `row_count` and every measure's parts, for each row or, where
-    `by_cell`, for each person and group.
+        Privacy: sums are clamped to 64 bits here, and both norms and totals are taken after that.
+        """
+        items = ["count(*) AS row_count"] * bool(self.scan.table.max_rows_per_person)
+        for index, measure, grid in self._measures():
+            parts = self._parts(measure, grid, clamped=True)
+            items += [f"{part} AS {name}" for part, name in zip(parts, _names(index, measure), strict=True)]
+        cell, by = ("0 AS cell", "person") if self.scan.groups == 1 else ("cell", "person, cell")
+        return f"SELECT person, {cell}, {', '.join(items)} FROM {rows} AS scanned GROUP BY {by}"
 
-    Privacy: values become integers before any sum, so sums are exact in any order. Sums are taken in
-    128 bits, which 2^64 rows could not fill, and then clamped; norms are taken after that.
-    """
-    grouped = by_cell(scan, sizing)
-    items = ["count(*) AS row_count" if grouped else "1 AS row_count"]
-    for index, (measure, grid) in enumerate(zip(scan.measures, sizing.grids, strict=True)):
-        if grid is not None:
-            parts = _parts(measure, grid, names, grouped)
-            items += [f"{part} AS {name}" for part, name in zip(parts, part_names(index, measure), strict=True)]
-    if not grouped:
-        return f"SELECT person, cell, {', '.join(items)} FROM {rows}"
-    if scan.groups == 1:
-        return f"SELECT person, 0 AS cell, {', '.join(items)} FROM {rows} GROUP BY person"
-    return f"SELECT person, cell, {', '.join(items)} FROM {rows} GROUP BY person, cell"
+    def sums(self, index: int) -> list[str]:
+        """Aggregates that give a measure's parts for any set of rows, or of cells."""
+        measure, grid = next((measure, grid) for i, measure, grid in self._measures() if i == index)
+        if self.by_cell:
+            return [f"sum({name})" for name in _names(index, measure)]
+        return self._parts(measure, grid, clamped=False)
 
+    def norms_sql(self, source: str) -> str:
+        """A SELECT of `person`, a norm for each measure and, where rows are capped, `row_count`.
 
-def norms_sql(scan: Scan, sizing: Sizing, parts: str, dialect: Dialect) -> str:
-    """A SELECT of `person`, `row_count` and a norm for each measure.
+        Privacy: each is an upper bound on the norm of the person's parts over all groups.
+        """
+        # With one group a person has one row of cells, and nothing is left to add up.
+        added = "sum({})" if self.scan.groups > 1 else f"CAST({{}} AS {self.dialect.wide})"
+        items = [
+            f"{self._norm_of_cells(index, measure, added) if self.by_cell else self._norm_of_rows(measure, grid)}"
+            f" AS norm{index}"
+            for index, measure, grid in self._measures()
+        ]
+        if self.scan.table.max_rows_per_person:
+            items.append(f"CAST({added.format('row_count') if self.by_cell else 'count(*)'} AS BIGINT) AS row_count")
+        return f"SELECT person, {', '.join(items)} FROM {source} AS added" + " GROUP BY person" * (self.scan.groups > 1)
 
-    Privacy: each is an upper bound on the true norm of the person's parts over all groups. L1 is
-    exact, or larger where rows of both signs share a group. L2 rounds up at each step, with a margin
-    of 2^-40 for a square root that is good to 2^-52, and is never above L1.
-    """
-    # With one group a person has one row of parts already, and nothing is left to add.
-    total = "sum" if scan.groups > 1 else ""
-    items = [f"{total}(row_count) AS row_count"]
-    for index, (measure, grid) in enumerate(zip(scan.measures, sizing.grids, strict=True)):
-        if grid is None:
-            continue
-        sizes = [f"CAST(abs({name}) AS {dialect.wide})" for name in part_names(index, measure)]
-        if by_cell(scan, sizing):
-            norm = f"{total}({' + '.join(sizes)})"
-        else:  # A row's parts add up to one unit at most, or there is only one: 64 bits will do.
-            norm = f"sum({' + '.join(f'abs({name})' for name in part_names(index, measure))})"
-        if index in sizing.euclidean:
-            coarse = [dialect.functions["//"].format(f"({size} + {_COARSE - 1})", _COARSE) for size in sizes]
-            squares = f"CAST({total}({' + '.join(f'{each} * {each}' for each in coarse)}) AS FLOAT8)"
-            root = f"ceil(sqrt({squares}) * {real(_COARSE * (1 + 2.0**-40))})"
-            norm = f"LEAST({norm}, CAST({root} AS {dialect.wide}))"
-        items.append(f"{norm} AS norm{index}")
-    return f"SELECT person, {', '.join(items)} FROM {parts}" + (" GROUP BY person" if total else "")
+    def _norm_of_rows(self, measure: Measure, grid: Grid) -> str:
+        """L1. A counted row's parts are never negative and add up to one unit."""
+        if measure.kind == "total":
+            return f"sum(abs({self._steps(measure, grid)}))"
+        return self._counted(measure.among or measure.value, grid, None)
+
+    def _norm_of_cells(self, index: int, measure: Measure, added: str) -> str:
+        """L1 is exact. L2 rounds up at each step, with a margin of 2^-40 for a square root that is
+        good to 2^-52, and is never above L1."""
+        names, wide = _names(index, measure), self.dialect.wide
+        norm = " + ".join(added.format(f"abs({name})") for name in names)
+        if index not in self.sizing.euclidean:
+            return norm
+        divide = self.dialect.functions["//"].format
+        coarse = [f"CAST({divide(f'(abs({name}) + {_COARSE - 1})', _COARSE)} AS {wide})" for name in names]
+        squares = added.format(" + ".join(f"{each} * {each}" for each in coarse))
+        return (
+            f"LEAST({norm}, CAST(ceil(sqrt(CAST({squares} AS FLOAT8)) * {real(_COARSE * (1 + 2.0**-40))}) AS {wide}))"
+        )
+
+    def _parts(self, measure: Measure, grid: Grid, clamped: bool) -> list[str]:
+        most = 1 if measure.kind == "people" else _MAX_COUNT if clamped else None
+        count = self._counted(measure.value, grid, most)
+        if measure.kind in ("rows", "people"):
+            parts = [count]
+        else:
+            total = f"COALESCE(sum({self._steps(measure, grid)}), 0)"
+            parts = [f"CAST({_clamp(total, -MAX_STEPS // 2, MAX_STEPS // 2)} AS BIGINT)" if clamped else total]
+            if measure.kind == "split":
+                parts.append(f"({count} - {parts[0]})")
+        if measure.among is not None:
+            parts.append(f"({self._counted(measure.among, grid, most)} - {count})")
+        return parts
+
+    def _counted(self, marker: Expr, grid: Grid, most: int | None) -> str:
+        count = f"count({self.names[marker]})"
+        return f"({f'LEAST({count}, {most})' if most else f'CAST({count} AS {self.dialect.wide})'} * {grid.unit})"
+
+    def _steps(self, measure: Measure, grid: Grid) -> str:
+        """One row's value on the grid. The clamp comes first, so that nothing after it can overflow,
+        and every later step is monotone, so a split's value lands between 0 and its unit. NULL is
+        kept from LEAST and GREATEST, which would turn it into a bound."""
+        value, reach = self.names[measure.value], MAX_STEPS / 2 * grid.step
+        least, most = grid.origin - reach, grid.origin + reach
+        low, high = (real(min(max(end, least), most)) for end in measure.bounds or (least, most))
+        held = f"CASE WHEN {value} IS NOT NULL THEN {_clamp(value, low, high)} END"
+        return f"CAST(({held} - {real(grid.origin)}) / {real(grid.step)} AS BIGINT)"
+
+    def _measures(self) -> list[tuple[int, Measure, Grid]]:
+        pairs = enumerate(zip(self.scan.measures, self.sizing.grids, strict=True))
+        return [(index, measure, grid) for index, (measure, grid) in pairs if grid]
 
 
 def real(value: float) -> str:
     return f"CAST('{float(value)!r}' AS FLOAT8)"
 
 
-def _parts(measure: Measure, grid: Grid, names: Mapping[Expr, str], grouped: bool) -> list[str]:
-    value = names[measure.value]
-
-    def added(steps: str) -> str:
-        return f"CAST({_clamp(f'sum({steps})', -MAX_STEPS, MAX_STEPS)} AS BIGINT)" if grouped else steps
-
-    def counted(marker: str) -> str:
-        if grouped:
-            return f"(LEAST(count({marker}), {1 if measure.kind == 'people' else 1 << 31}) * {grid.unit})"
-        return f"CAST(CASE WHEN {marker} IS NULL THEN 0 ELSE {grid.unit} END AS BIGINT)"
-
-    if measure.kind in ("rows", "people"):
-        parts = [counted(value)]
-    else:
-        # The clamp comes first, so the division cannot overflow. NULL is caught before the clamp,
-        # because LEAST and GREATEST would turn it into a bound.
-        reach = MAX_STEPS / 2 * grid.step
-        low, high = measure.bounds or (grid.origin - reach, grid.origin + reach)
-        low, high = (min(max(end, grid.origin - reach), grid.origin + reach) for end in (low, high))
-        steps = f"({_clamp(value, real(low), real(high))} - {real(grid.origin)}) / {real(grid.step)}"
-        parts = [added(f"CASE WHEN {value} IS NULL THEN 0 ELSE CAST({steps} AS BIGINT) END")]
-        if measure.kind == "split":
-            parts.append(f"({counted(value)} - {parts[0]})")
-    if measure.among is not None:
-        parts.append(f"({counted(names[measure.among])} - {counted(value)})")
-    return parts
+def _names(index: int, measure: Measure) -> list[str]:
+    return [f"part{index}_{part}" for part in range(measure.parts)]
 
 
 def _clamp(value: str, low: object, high: object) -> str:

@@ -10,7 +10,7 @@ from functools import cache
 from dither.compiler.passes import FULL_WEIGHT, NormTally, Sizing, Totals, ValueTally
 from dither.compiler.plan import Scan
 from dither.engines.base import Prepared, Session
-from dither.engines.contributions import by_cell, norms_sql, parts_sql, real
+from dither.engines.contributions import Contributions, real
 from dither.engines.rows import rows_sql
 from dither.engines.weights import heads_sql, row_limit, totals_sql, weights_sql
 
@@ -33,7 +33,7 @@ class Snapshot:
             place = f"GREATEST(-{low}, {high})" if step.of == "size" else f"{low} / 2 + {high} / 2"
             people = self._extremes()
         else:
-            grid, people = step.sizing.grids[step.measure], self._people(step.sizing)[1]
+            grid, people = step.sizing.grids[step.measure], self._people(self._contributions(step.sizing))[1]
             place = f"CAST(norm{step.measure} AS FLOAT8) / {grid.unit if grid else 1}"
             if limit := row_limit(self._scan, self._scan.measures[step.measure]):
                 place += f" * LEAST(1, {limit} / CAST(row_count AS FLOAT8))"
@@ -50,10 +50,11 @@ class Snapshot:
 
     def totals(self, step: Totals) -> dict[tuple[int, int], int]:
         """By rung and place: each part's groups in turn, and then the head count. Zeros may be absent."""
-        scan, (parts, norms) = self._scan, self._people(step.sizing)
-        weights = weights_sql(scan, step, norms, self._dialect)
+        scan, added = self._scan, self._contributions(step.sizing)
+        source, norms = self._people(added)
+        weights = self._keep(weights_sql(scan, step, norms, self._dialect))
         groups, totals = scan.groups, Counter[tuple[int, int]]()
-        for rung, cell, *sums in self._fetch(totals_sql(scan, step, parts, weights)):
+        for rung, cell, *sums in self._fetch(totals_sql(added.sums(step.measure), source, weights)):
             for index, total in enumerate(sums):
                 if total:
                     totals[rung + index % 2, index // 2 * groups + cell] += int(total)
@@ -70,20 +71,21 @@ class Snapshot:
         ]
         return self._keep(f"SELECT {', '.join(items)} FROM {self._keep(self._rows)} AS kept GROUP BY person")
 
-    def _people(self, sizing: Sizing) -> tuple[str, str]:
-        """The relations of parts and of norms.
+    def _contributions(self, sizing: Sizing) -> Contributions:
+        return Contributions(self._scan, sizing, self._names, self._dialect)
+
+    def _people(self, added: Contributions) -> tuple[str, str]:
+        """The relation to sum, and the relation of people's norms in it.
 
         Privacy: norms must be those of the very rows that are summed. So the source is read by one
         statement only, whose result is kept, and everything else reads that.
         """
-        scan = self._scan
-        grouped = by_cell(scan, sizing)
-        read_once = grouped and not any(measure.buys_size for measure in scan.measures)
-        rows = f"({self._rows})" if read_once else self._keep(self._rows)
-        parts = parts_sql(scan, sizing, f"{rows} AS scanned", self._names)
-        parts = self._keep(parts) if grouped else f"({parts})"
-        norms = norms_sql(scan, sizing, f"{parts} AS parts", self._dialect)
-        return parts, f"({norms})" if scan.groups == 1 else self._keep(norms)
+        read_once = added.by_cell and not any(measure.buys_size for measure in self._scan.measures)
+        source = f"({self._rows})" if read_once else self._keep(self._rows)
+        if added.by_cell:
+            source = self._keep(added.cells_sql(source))
+        norms = added.norms_sql(source)
+        return source, f"({norms})" if self._scan.groups == 1 else self._keep(norms)
 
 
 @contextmanager

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dither.compiler.passes import FULL_WEIGHT, Totals
 from dither.compiler.plan import Measure, Scan
 from dither.engines.base import Dialect
-from dither.engines.contributions import part_names
 
 
 def row_limit(scan: Scan, measure: Measure) -> int | None:
@@ -13,27 +12,27 @@ def row_limit(scan: Scan, measure: Measure) -> int | None:
     return None if measure.kind == "people" else scan.table.max_rows_per_person
 
 
-def totals_sql(scan: Scan, step: Totals, parts: str, weights: str) -> str:
-    """A SELECT of rung, cell, and for each part what stays on that rung and what rises to the next.
+def totals_sql(sums: list[str], source: str, weights: str) -> str:
+    """A SELECT of rung, cell, and for each of `sums` what stays on that rung and what rises to the next.
 
     Most people are under every cap and keep the full weight, so only the others are joined back.
     """
-    names = part_names(step.measure, scan.measures[step.measure])
-    sums = ", ".join(f"sum({name}) AS {name}" for name in names)
+    parts = ", ".join(f"{each} AS part{index}" for index, each in enumerate(sums))
     weighted = ", ".join(
-        f"sum({name} * COALESCE(stays, {FULL_WEIGHT})), sum({name} * COALESCE(rises, 0))" for name in names
+        f"sum(part{index} * COALESCE(stays, {FULL_WEIGHT})), sum(part{index} * COALESCE(rises, 0))"
+        for index in range(len(sums))
     )
     return (
         f"SELECT COALESCE(rung, 0), cell, {weighted} FROM ("
-        f"SELECT rung, stays, rises, cell, {sums} FROM {parts} AS parts "
-        f"LEFT JOIN ({weights}) AS heavy ON parts.person = heavy.person "
+        f"SELECT rung, stays, rises, cell, {parts} FROM {source} AS added "
+        f"LEFT JOIN {weights} AS heavy ON added.person = heavy.person "
         "GROUP BY rung, stays, rises, cell) AS alike GROUP BY 1, 2"
     )
 
 
 def heads_sql(weights: str) -> str:
     """A SELECT of each far rung and its head count."""
-    return f"SELECT rung, sum(head) FROM ({weights}) AS heavy WHERE rung > 0 GROUP BY rung"
+    return f"SELECT rung, sum(head) FROM {weights} AS heavy WHERE rung > 0 GROUP BY rung"
 
 
 def weights_sql(scan: Scan, step: Totals, norms: str, dialect: Dialect) -> str:
@@ -57,7 +56,7 @@ def weights_sql(scan: Scan, step: Totals, norms: str, dialect: Dialect) -> str:
     norm, limit = f"norm{step.measure}", row_limit(scan, scan.measures[step.measure])
     weight, over = str(FULL_WEIGHT), f"{norm} > {c}"
     if limit:
-        weight = f"LEAST({FULL_WEIGHT}, {divide(FULL_WEIGHT * limit, 'CAST(row_count AS BIGINT)')})"
+        weight = f"LEAST({FULL_WEIGHT}, {divide(FULL_WEIGHT * limit, 'row_count')})"
         over += f" OR row_count > {limit}"
     scaled = divide(f"(norm * weight + {FULL_WEIGHT - 1})", FULL_WEIGHT)
     people = (

@@ -55,6 +55,8 @@ def ratio(top: Form, count: Form, k: float, about_median: bool) -> Estimate:
     is the longer, and that side gets the most room.
     """
     sure = max(_THIN, 1.1 * k)
+    if np.median(_spread(count, "best", sure).low) > 0:
+        sure = 1.1 * k  # Where most groups are clearly not empty, less evidence will do for the rest.
     clear, first = _spread(count, "best", sure).low > 0, _spread(count, "first", k)
     # Higher rungs only add rows, so where their noise drowns the count, the first still sets a floor.
     answerable = clear | (_spread(count, "first", sure).low > 0)

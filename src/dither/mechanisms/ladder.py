@@ -99,7 +99,7 @@ def read(noisy: Floats, heads: Floats, cap: float, law: Law, deviation: float, u
     doubted = np.maximum(np.maximum.accumulate(wide[::-1])[::-1], best)
     wide, full = (
         np.maximum(doubted, next_up * _weight(np.maximum(people * share / (MULTIPLES[1] * noise), _ALLOWANCE)))
-        for people in (unseen, 4 * unseen)
+        for people in (0.7 * unseen, 2.5 * unseen)
     )
     first = best * (np.arange(rungs) == 0)[:, None]
 

@@ -39,6 +39,8 @@ class DuckDB:
             }
         )
         self._db.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
+        # It would add up rows by person before they meet the few people over a cap: three times the work.
+        self._db.execute("SET disabled_optimizers = 'partial_aggregate_pushdown'")
 
     def cursor(self, table: Table | None = None) -> duckdb.DuckDBPyConnection:
         """A connection of its own, so that threads do not share temporary tables."""

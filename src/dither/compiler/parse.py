@@ -8,6 +8,7 @@ from collections.abc import Collection
 import sqlglot
 from sqlglot import exp
 
+from dither.compiler.expressions import too_complex
 from dither.errors import Refusal, clip, suggest
 from dither.policy.model import Policy, Table
 
@@ -28,8 +29,6 @@ def parse_select(sql: str, policy: Policy) -> tuple[exp.Select, Table]:
         raise Refusal("too_large", f"The query is longer than {MAX_SQL_LENGTH:,} characters.", "Shorten it.")
     try:
         parsed = sqlglot.parse(sql, dialect="duckdb")
-    except RecursionError:
-        raise
     except Exception as error:  # On odd text, sqlglot's builders raise errors of every kind.
         raise _unreadable(error) from None
     statements = [each for each in parsed if each is not None and not isinstance(each, exp.Semicolon)]
@@ -81,6 +80,8 @@ def _table(select: exp.Select, policy: Policy, fix: str) -> Table:
 
 
 def _unreadable(error: Exception) -> Refusal:
+    if any(isinstance(each, RecursionError) for each in (error, error.__context__)):
+        return too_complex()
     where = ""
     if isinstance(error, sqlglot.ParseError) and error.errors:
         first = error.errors[0]

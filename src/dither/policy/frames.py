@@ -38,7 +38,7 @@ def read_frames(
         }
         settings = {"person": person, "columns": typed, "max_rows_per_person": max_rows_per_person}
         tables.append(read_table(name, Frame(), settings))
-    return tuple(tables), rows
+    return tuple(tables), {name: table.cast(without_zones(table.schema)) for name, table in rows.items()}
 
 
 def type_of(stored: Any) -> Type | None:
@@ -74,6 +74,15 @@ def _arrow(name: str, frame: Any) -> Any:
         "bad_source",
         f"{name} is not a data frame with columns of one length.",
         "Give a pandas, Polars or Arrow frame. For a file, draft a policy with dither init.",
+    )
+
+
+def without_zones(schema: Any) -> Any:
+    """The same moments, in UTC. DuckDB converts a column with a time zone as it scans it, and would
+    raise on a value that overflows."""
+    return pa.schema(
+        field.with_type(pa.timestamp(field.type.unit)) if pa.types.is_timestamp(field.type) else field
+        for field in schema
     )
 
 

@@ -64,6 +64,10 @@ class Runner:
             self.ledger.record(charge, release=json.dumps(release.to_dict()))
         except DitherError as error:
             failure = error
+        except Exception as error:  # Its text or its traceback could hold exact totals.
+            failure = DitherError(
+                "internal", f"The query failed inside Dither ({type(error).__name__}).", "Report this."
+            )
         else:
             return release
         if not isinstance(failure, Refusal):  # A refusal here is the ledger's own.

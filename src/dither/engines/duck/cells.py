@@ -8,6 +8,7 @@ from dither.policy.model import Column, Type
 _SIGNED = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER")
 _INTEGERS = (*_SIGNED, "UBIGINT", "HUGEINT", "UHUGEINT")
 _NUMBERS = (*_INTEGERS, "DOUBLE", "DECIMAL")
+_MOMENTS = ("DATE", "TIMESTAMP")
 #: Every kind of space, the byte-order mark and the characters of no width.
 SPACE = r"[\s\pZ\x{85}\x{200b}-\x{200f}\x{2060}\x{feff}]"
 
@@ -21,10 +22,10 @@ def cell_sql(raw: str, stored: str, column: Column, decimal: str = ".") -> str:
         return DUCKDB.functions[f"parse_{wanted}"].format(raw)
     if wanted == "boolean" and stored == "BOOLEAN":
         return raw
-    if wanted in ("date", "timestamp") and stored.startswith(("DATE", "TIMESTAMP")):
+    if wanted in ("date", "time", "timestamp") and stored.startswith(_MOMENTS):
         return _in_calendar(f"TRY(CAST({raw} AS TIMESTAMP))", wanted)
     # Anything else goes by way of its text. So a 32-bit float keeps the digits that it shows.
-    spelled = raw if stored == "VARCHAR" else f"TRY(CAST({raw} AS VARCHAR))"
+    spelled = _spelled(raw, stored)
     if wanted == "text":
         return f"trim({spelled})"
     if column.format and stored == "VARCHAR":
@@ -44,7 +45,7 @@ def person_sql(raw: str, stored: str, column: Column) -> str:
     """
     if stored in _INTEGERS:
         return raw
-    spelled = raw if stored == "VARCHAR" else f"TRY(CAST({raw} AS VARCHAR))"
+    spelled = _spelled(raw, stored)
     if stored in ("FLOAT", "DOUBLE"):
         spelled = f"CASE WHEN isfinite({raw}) THEN CAST({raw} + 0 AS VARCHAR) END"
     if column.type == "text":
@@ -66,6 +67,12 @@ def person_sql(raw: str, stored: str, column: Column) -> str:
 
 #: Ids that are their own key, which spares most rows the rule below.
 _PLAIN = "[a-z0-9_]+(-[a-z0-9_]+)*|[a-z0-9._+-]+@[a-z0-9.-]+"
+
+
+def _spelled(raw: str, stored: str) -> str:
+    if stored.startswith(_MOMENTS):  # Printing one that is far outside the calendar raises, even under TRY.
+        raw = _in_calendar(f"TRY(CAST({raw} AS TIMESTAMP))", "date" if stored == "DATE" else "timestamp")
+    return raw if stored == "VARCHAR" else f"TRY(CAST({raw} AS VARCHAR))"
 
 
 def _canonical(spelled: str) -> str:

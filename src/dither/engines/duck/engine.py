@@ -15,12 +15,10 @@ from dither.compiler.plan import Scan
 from dither.engines.base import Prepared, Relation, Session
 from dither.engines.duck.cells import cell_sql, person_sql
 from dither.engines.duck.dialect import DUCKDB, text
-from dither.engines.duck.sources import Stored, StoredColumn, described, files_of, fingerprint, open_files
+from dither.engines.duck.sources import Stored, StoredColumn, files_of, fingerprint, open_files, open_frame
 from dither.engines.projection import Projection
 from dither.errors import DitherError, Refusal, suggest
 from dither.policy.model import Column, CsvFile, Frame, Table, Value, fold
-
-_FRAME = "private_frame"
 
 
 class DuckDB:
@@ -42,12 +40,10 @@ class DuckDB:
         # It would add up rows by person before they meet the few people over a cap: three times the work.
         self._db.execute("SET disabled_optimizers = 'partial_aggregate_pushdown'")
 
-    def cursor(self, table: Table | None = None) -> duckdb.DuckDBPyConnection:
+    def cursor(self) -> duckdb.DuckDBPyConnection:
         """A connection of its own, so that threads do not share temporary tables."""
         db = self._db.cursor()
         db.execute("SET enable_progress_bar = false")  # Progress would show the number of rows.
-        if table and isinstance(table.source, Frame):
-            db.register(_FRAME, self._frames[table.name])
         return db
 
     def evaluate(self, exprs: list[Expr], columns: Mapping[Slot, list[Value]]) -> list[Row]:
@@ -66,8 +62,10 @@ class DuckDB:
         exprs += [expr for measure in scan.measures for expr in (measure.value, measure.among) if expr]
         used = {leaf.name for expr in exprs for leaf in leaves(expr)}
         columns = [column for column in table.columns if column.name in used]
-        with closing(self.cursor(table)) as db:
-            stored = described(_FRAME, db) if isinstance(source, Frame) else open_files(source, files, db)
+        with closing(self.cursor()) as db:
+            stored = (
+                open_frame(self._frames[table.name], db) if isinstance(source, Frame) else open_files(source, files, db)
+            )
             for column in columns:
                 _check_format(column, db)
         decimal = source.format.decimal if isinstance(source, CsvFile) else "."
@@ -79,11 +77,12 @@ class DuckDB:
             items.append(f"{cell_sql(raw.sql, raw.type, column, decimal)} AS {name}")
             names[Field(column.name, column.type)] = name
         relation = Relation(f"SELECT {', '.join(items)} FROM {stored.sql}", names)
-        return Prepared(DUCKDB, relation, partial(self._session, table, lambda: fingerprint(files) == before))
+        return Prepared(DUCKDB, relation, partial(self._session, table, stored, lambda: fingerprint(files) == before))
 
     @contextmanager
-    def _session(self, table: Table, unchanged: Callable[[], bool]) -> Iterator[Session]:
-        with closing(self.cursor(table)) as db:
+    def _session(self, table: Table, stored: Stored, unchanged: Callable[[], bool]) -> Iterator[Session]:
+        with closing(self.cursor()) as db:
+            stored.attach(db)
             yield _Session(db, table, unchanged)
 
 

@@ -5,15 +5,18 @@ from __future__ import annotations
 import csv
 import glob
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
 from dither.engines.duck.dialect import text
 from dither.errors import Refusal
 from dither.policy.model import CsvFile, ParquetFiles
+
+_FRAME = "private_frame"
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,12 @@ class Stored:
 
     sql: str
     columns: tuple[StoredColumn, ...]
+    #: Arrow data that `sql` refers to, which a connection must attach first.
+    frame: Any = None
+
+    def attach(self, db: duckdb.DuckDBPyConnection) -> None:
+        if self.frame is not None:
+            db.register(_FRAME, self.frame)
 
 
 def files_of(source: CsvFile | ParquetFiles) -> list[Path]:
@@ -53,13 +62,37 @@ def open_files(source: CsvFile | ParquetFiles, files: list[Path], db: duckdb.Duc
     if isinstance(source, CsvFile):
         return _open_csv(source, paths)
     try:
-        return described(f"read_parquet({paths}, union_by_name = true, hive_types_autocast = false)", db)
-    except duckdb.Error:
+        in_milliseconds = "converted_type = 'TIMESTAMP_MILLIS' OR logical_type LIKE 'Timestamp%MilliSeconds%'"
+        if db.execute(f"SELECT 1 FROM parquet_schema({paths}) WHERE {in_milliseconds}").fetchall():
+            return open_frame(_through_arrow(files), db)
+        options = "union_by_name = true, hive_types_autocast = false, utf8_validation = 'replace'"
+        return _described(f"read_parquet({paths}, {options})", db)
+    except (duckdb.Error, OSError, ValueError, TypeError):
         pass
     raise Refusal("bad_source", f"{source.path} is not readable as Parquet.", "Check that it was written in full.")
 
 
-def described(sql: str, db: duckdb.DuckDBPyConnection) -> Stored:
+def open_frame(frame: Any, db: duckdb.DuckDBPyConnection) -> Stored:
+    db.register(_FRAME, frame)
+    return replace(_described(_FRAME, db), frame=frame)
+
+
+def _through_arrow(files: list[Path]) -> Any:
+    """DuckDB's reader turns milliseconds into microseconds, and raises on a row that overflows.
+    Arrow's leaves them alone."""
+    import pyarrow as pa
+    import pyarrow.dataset
+
+    from dither.policy.frames import without_zones
+
+    options = {"source": list(map(str, files)), "format": "parquet", "partitioning": "hive"}
+    found = pyarrow.dataset.dataset(**options)
+    schemas = [found.schema, *(fragment.physical_schema for fragment in found.get_fragments())]
+    schema = pa.unify_schemas(list(map(without_zones, schemas)), promote_options="permissive")
+    return pyarrow.dataset.dataset(**options, schema=schema)
+
+
+def _described(sql: str, db: duckdb.DuckDBPyConnection) -> Stored:
     rows = db.execute(f"DESCRIBE SELECT * FROM {sql}").fetchall()
     columns = (StoredColumn(name, f"raw{index}", type) for index, (name, type, *_) in enumerate(rows))
     return Stored(f"{sql} AS stored({', '.join(f'raw{index}' for index in range(len(rows)))})", tuple(columns))

@@ -1,0 +1,187 @@
+"""Drafting a policy from a file, and reading that file afterwards."""
+
+import tomllib
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from helpers import HUGE, exact
+
+import dither
+from dither.budget.ledger import Ledger
+
+CLEAN = "id,team,pay,start\n1,red,1200.5,2026-01-31\n2,blué,900,2026-02-01\n2,red,,2026-02-13\n"
+SQL = "SELECT COUNT(*), COUNT(DISTINCT id), SUM(pay), COUNT_IF(team = 'blué'), SUM(DAY(start)) FROM t"
+SAVED_AS = {
+    "clean": CLEAN,
+    "byte-order mark": "\ufeff" + CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "no last newline": CLEAN.strip(),
+    "empty rows": CLEAN.replace("\n2,b", "\n\n,,,\n2,b") + "\n\n",
+    "title": "Payroll, 2026\n\n" + CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "semicolons": CLEAN.replace(",", ";").replace("1200.5", "1200,5"),
+    "spaces": CLEAN.replace(",", " , "),
+    "header case": CLEAN.replace("id,team,pay", "ID,Team, PAY"),
+    "quoted": "\n".join(",".join(f'"{cell}"' for cell in line.split(",")) for line in CLEAN.splitlines()),
+    "missing marker": CLEAN.replace(",,", ",NA,"),
+    "scientific": CLEAN.replace("900", "9e+02"),
+    "day first": CLEAN.replace("2026-01-31", "31/01/2026")
+    .replace("2026-02-01", "1/2/2026")
+    .replace("2026-02-13", "13/02/2026"),
+    "unnamed column": CLEAN.replace("\n", ",\n"),
+}
+
+
+def start(cli, text, *options, name="t.csv", encoding="utf-8"):
+    Path(name).write_bytes(text.encode(encoding))
+    return cli("init", name, "--person", "id", "--budget", 100 * HUGE, *options)
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_a_file_gives_the_same_answer_however_it_was_saved(cli, form):
+    assert start(cli, SAVED_AS[form])[0] == 0
+    assert exact(dither.open(), SQL) == [pytest.approx((3, 2, 2100.5, 1, 45))]
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
+def test_another_encoding_is_named_and_never_guessed(cli, encoding):
+    status, _, err = start(cli, CLEAN, encoding=encoding)
+    assert status == 2 and "--encoding" in err
+    assert start(cli, CLEAN, "--encoding", encoding, encoding=encoding)[0] == 0
+    assert exact(dither.open(), SQL) == [pytest.approx((3, 2, 2100.5, 1, 45))]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("id,v\n1,01/02/2026\n2,03/04/2026\n", "either way round"),
+        ('id,v\n1,"$1,200"\n2,$900\n', "$"),
+        ('id,v\n1,"1,200"\n2,900\n', "1,200"),
+        ("id;v\n1;1.200\n2;900\n", "1.200"),
+        ("id,v\n1,5\n2,6\n3,six\n", "six"),
+        ("id,v\n1,1-2-20\n", "1-2-20"),
+    ],
+)
+def test_an_ambiguous_column_stays_text_and_init_says_why(cli, text, words):
+    status, _, err = start(cli, text)
+    assert status == 0 and "Warning" in err and words in err
+    assert dither.open().schema()["t"]["columns"]["v"]["type"] == "text"
+
+
+def test_init_takes_no_bounds_or_keys_from_the_rows(cli):
+    start(cli, CLEAN)
+    first = Path("dither.toml").read_text(encoding="utf-8")
+    for made in Path().glob("dither.*"):
+        made.unlink()
+    start(cli, CLEAN + "77,secret team,99999.5,1999-01-01\n")
+    assert Path("dither.toml").read_text(encoding="utf-8") == first
+    assert all(list(column) == ["type"] for column in tomllib.loads(first)["tables"]["t"]["columns"].values())
+
+
+def test_init_writes_what_the_owner_declares(cli):
+    options = ["--keys", 'TEAM=red, "a,b"', "--bounds", "pay=-5,1e4", "--bounds", "start=2026-01-01,2026-12-31"]
+    status, out, err = start(
+        cli, CLEAN, *options, "--delta", "1e-6", "--max-rows-per-person", 2, name="2026 pay [final].csv"
+    )
+    assert (status, out) == (0, "") and str(Path("dither.ledger").resolve()) in err
+    db = dither.open()
+    columns = db.schema()["t_2026_pay_final"]["columns"]
+    assert (columns["team"]["keys"], columns["pay"]["bounds"]) == (["red", "a,b"], [-5, 10_000])
+    assert db.remaining == dither.Budget(100 * HUGE, 1e-6)
+    assert exact(db, "SELECT team, COUNT(*) FROM t_2026_pay_final GROUP BY team") == [("red", 2), ("a,b", 0)]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "words"),
+    [
+        ("", [], "no header"),
+        ("name,pay\na,1\n", [], 'no column "id"'),
+        ("id,pay,Pay\n1,2,3\n", [], "2 columns"),
+        ("id,pay\n1,2\n2,3,4\n", [], "record 3"),
+        ('id,pay\n1,"2\n2,3\n', [], "quote"),
+        (CLEAN, ["--keys", "tem=a"], 'Did you mean "team"'),
+        (CLEAN, ["--keys", "team"], "needs a column and its values"),
+        (CLEAN, ["--bounds", "pay=9,1"], "lower bound"),
+        (CLEAN, ["--bounds", "team=a,b"], "text column"),
+        (CLEAN, ["--delta", "2"], "delta"),
+        (CLEAN, ["--max-rows-per-person", "0"], "whole number"),
+    ],
+)
+def test_a_refused_init_names_the_cause_and_leaves_nothing(cli, text, options, words):
+    status, _, err = start(cli, text, *options)
+    assert status == 2 and words in err
+    assert [path.name for path in Path().iterdir()] == ["t.csv"]
+
+
+@pytest.mark.parametrize("removed", [None, "dither.toml", "dither.ledger"])
+def test_init_again_never_refills_the_budget(cli, removed):
+    start(cli, CLEAN)
+    if removed:
+        Path(removed).unlink()
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert start(cli, CLEAN)[0] == 2
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_later_row_changes_neither_types_nor_other_rows(cli):
+    start(cli, "id,v\n1,1\n2,2\n")
+    Path("t.csv").write_text("v,extra,id\n1,a;b;c,1\n2,'x',2\nx,,3\n9.8,,A17\n")
+    assert exact(dither.open(), "SELECT COUNT(*), COUNT(v), SUM(v) FROM t") == [pytest.approx((4, 3, 13))]
+
+
+@pytest.mark.parametrize("bad", [b'5,"secret\n', b"5,secret,3\n", b"5\n", b"5,secret\xff\n"])
+def test_a_malformed_record_is_never_skipped_or_quoted(cli, bad):
+    start(cli, "id,v\n1,a\n")
+    rows = b"".join(b"%d,a\n" % i for i in range(1000))
+    Path("t.csv").write_bytes(b"id,v\n" + rows + bad + rows)
+    db = dither.open()
+    for sql in ("SELECT COUNT(v) FROM t", "SELECT COUNT(*) FROM t WHERE id = 1 AND v = 'a'"):
+        with pytest.raises(dither.DitherError, match="stands") as caught:
+            db.query(sql, epsilon=1)
+        assert "secret" not in str(caught.value) and caught.value.__context__ is None
+
+
+def test_stray_quotes_that_swallow_rows_are_pointed_out(cli):
+    assert "stray quote" in start(cli, 'id,v,w\n1,"a,x\n2,b,x\n3,c",x\n')[2]
+
+
+@pytest.mark.parametrize("change", [Path.unlink, lambda path: path.write_text("id,team\n1,a\n")])
+def test_a_missing_file_or_column_costs_nothing(cli, change):
+    start(cli, CLEAN)
+    change(Path("t.csv"))
+    with pytest.raises(dither.Refusal):
+        dither.open().query(SQL, epsilon=1)
+    assert dither.open().remaining.epsilon == 100 * HUGE
+
+
+def test_a_file_that_changes_under_a_query_releases_nothing(cli, monkeypatch):
+    start(cli, "id,v\n1,1\n1,2\n")
+    charge = Ledger.charge
+
+    def charge_then_swap_columns(*args):
+        Path("t.csv").write_text("v,id\n1,1\n2,1\n3,1\n")
+        return charge(*args)
+
+    monkeypatch.setattr(Ledger, "charge", charge_then_swap_columns)
+    with pytest.raises(dither.DitherError, match="changed"):
+        dither.open().query("SELECT COUNT(DISTINCT id) FROM t", epsilon=1)
+
+
+def test_later_passes_never_return_to_the_file(cli, monkeypatch):
+    from dither.mechanisms import bounds
+
+    start(cli, CLEAN)
+    find_size = bounds.find_size
+    monkeypatch.setattr(bounds, "find_size", lambda *args: Path("t.csv").write_text("id\n") and find_size(*args))
+    assert exact(dither.open(), SQL) == [pytest.approx((3, 2, 2100.5, 1, 45))]
+
+
+def test_parquet_types_come_from_the_schema(cli):
+    stamps = pa.array([0, 86_400_000], pa.timestamp("ms", "Asia/Tokyo"))
+    pq.write_table(
+        pa.table({"id": [1, 2], "f": pa.array([0.1, 0.2], pa.float32()), "at": stamps, "tags": [[1], []]}), "t.parquet"
+    )
+    assert '"tags" is left out' in cli("init", "t.parquet", "--person", "id", "--budget", HUGE)[2]
+    assert exact(dither.open(), 'SELECT COUNT_IF(f = 0.1), COUNT_IF(HOUR("at") = 0) FROM t') == [(1, 2)]

@@ -50,4 +50,6 @@ def shapes(seed: int = 0) -> dict[str, Columns]:
     }
     uneven = tables["uneven groups"]
     uneven["g"] = np.minimum(rng.zipf(1.5, uneven["g"].size), 40) - 1
-    return tables
+    teams = _table(rng, np.ones(6000, int), lambda n: rng.normal(50, 10, n.size), 100)
+    teams["x"][teams["g"] == 0] += 350
+    return tables | {"one odd group": teams}

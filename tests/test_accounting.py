@@ -140,7 +140,7 @@ def test_a_rho_budget_takes_rho_or_epsilon():
     assert "Gaussian" in db.query("SELECT COUNT(*) FROM t", rho=0.25).explain()
     assert db.query("SELECT COUNT(*) FROM t", epsilon=1).cost == Cost("rho", Fraction(1, 2))
     assert (db.remaining.rho, db.remaining.epsilon) == (Fraction(1, 4), None)
-    with pytest.raises(dither.OverBudget, match="--rho 0.25"):
+    with pytest.raises(dither.OverBudget, match=r"--rho 0\.25"):
         db.query("SELECT COUNT(*) FROM t", rho=0.3)
     with pytest.raises(dither.Refusal, match="counted in epsilon"):
         protect(ROWS).query("SELECT COUNT(*) FROM t", rho=1)

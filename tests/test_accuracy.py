@@ -87,3 +87,10 @@ def test_intervals_allow_for_picking_the_top_group_and_for_arithmetic(expression
     tops = [release.rows[0] for release in releases]
     assert np.mean([top["v"] > truth for top in tops]) > 0.99
     assert np.mean([top["v_low"] <= truth <= top["v_high"] for top in tops]) >= 0.9
+
+
+def test_one_unusual_group_is_not_reported_as_ordinary():
+    (means,) = accuracy.trials(SHAPES["one odd group"], "AVG(x)", True, 60, seeded())
+    odd = accuracy.Trials(means.value[:, 0], means.low[:, 0], means.high[:, 0], means.truth[0])
+    # Its 55 people are barely more than can hide, and the others' means are near 50.
+    assert np.mean(odd.high > 300) >= 0.9 and odd.coverage >= 0.8

@@ -3,6 +3,7 @@
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -185,3 +186,36 @@ def test_parquet_types_come_from_the_schema(cli):
     )
     assert '"tags" is left out' in cli("init", "t.parquet", "--person", "id", "--budget", HUGE)[2]
     assert exact(dither.open(), 'SELECT COUNT_IF(f = 0.1), COUNT_IF(HOUR("at") = 0) FROM t') == [(1, 2)]
+
+
+def test_one_file_of_a_glob_changes_nothing_about_the_others(cli):
+    Path("t").mkdir()
+    far = pa.array([253_402_214_400 * 10**6], pa.timestamp("us"))
+    pq.write_table(
+        pa.table({"id": [1, 2], "v": [5, 5], "seen": pa.array([0, 0], pa.timestamp("ns")), "w": [1, 1]}), "t/a.parquet"
+    )
+    pq.write_table(pa.table({"id": [3.0], "v": ["x"], "seen": far}), "t/b.parquet")
+    cli("init", "t/*.parquet", "--person", "id", "--budget", HUGE)
+    sql = "SELECT COUNT_IF(v = '5'), COUNT_IF(YEAR(seen) = 9999), COUNT(w), COUNT(DISTINCT id) FROM t"
+    assert exact(dither.open(), sql) == [(2, 1, 2, 3)]
+
+
+@pytest.mark.parametrize("where", ["id = 7", "id = 150", "id = 150 AND v < 0", "v > 1e9", "v IN (-1, -2) GROUP BY v"])
+def test_whether_a_corrupt_file_fails_does_not_depend_on_the_conditions(cli, where):
+    rows = pa.table({"id": range(200), "v": np.arange(200.0), "w": np.arange(200.0)})
+    pq.write_table(rows, "t.parquet", row_group_size=100)
+    cli("init", "t.parquet", "--person", "id", "--budget", 1)
+    with Path("t.parquet").open("r+b") as file:
+        file.seek(pq.read_metadata("t.parquet").row_group(1).column(2).dictionary_page_offset)
+        file.write(b"\xff" * 40)
+    with pytest.raises(dither.DitherError, match="could not be read"):
+        dither.open().query(f"SELECT COUNT(w) FROM t WHERE {where}", epsilon=1)
+
+
+@pytest.mark.parametrize("type", ["integer", "number", "boolean", "date", "time", "timestamp"])
+@pytest.mark.parametrize("sql", ["SELECT COUNT(v) FROM t", "SELECT COUNT(*) FROM t WHERE v IS NOT NULL"])
+def test_no_cell_of_a_csv_file_fails_a_query(cli, type, sql):
+    start(cli, "id,v\n1,x\n2,  \n3,1e999\n4,-\n")
+    policy = Path("dither.toml")
+    policy.write_text(policy.read_text().replace('v = { type = "text" }', f'v = {{ type = "{type}" }}'))
+    assert exact(dither.open(), sql) == [(0,)]

@@ -23,8 +23,10 @@ from dither.policy.model import TYPES
 BIG = 2**63 - 1
 HOSTILE = {
     "integer": [0, 1, -1, 2, -7, 31, 400, 2**31, -(2**32) - 1, 3_999_999, -129_999, 399 * 10**9, 2**62, BIG, -BIG],
-    "number": [0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 3.0, 708.9, 710.0, 5e-324, 1e-200, 9.3e18, 1e154, 1e269, 1.79e308, -1.79e308],
-    "text": ["", " ", "a", "😀é", "7", "true", "9:30", "nan", "1e999", "-9223372036854775808", "infinity", "24:00:00", "9999-12-31",
+    "number": [0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 3.0, 708.9, 710.0, 5e-324, 1e-200, 9.3e18, 1e154, 1e269,
+               1.79e308, -1.79e308],
+    "text": ["", " ", "a", "😀é", "7", "true", "9:30", "nan", "1e999", "-9223372036854775808", "infinity",
+             "24:00:00", "9999-12-31",
              "2026-02-30", "1000-01-01 00:00:00+99", "8999-12-31T23:59:59-23:59", "9999-12-31 23:59:60", "x" * 9000],
     "boolean": [True, False],
     "date": [dt.date.min, dt.date.max, dt.date(2024, 2, 29), dt.date(1969, 12, 31)],
@@ -99,8 +101,9 @@ def test_range_rules_hold_every_result(function, types):
 
 @pytest.mark.parametrize(
     "expression",
-    ["1 / (p - 42)", "1 // (p - 42)", "7 % (p - 42)", "LN(42 - p)", "SQRT(41 - p)", "CAST(s AS INTEGER)", "x", "x * 1e300",
-     "p * 219902325555200000", "POWER(10, p * 8)", "EXP(p * 20)", "CAST(x AS BIGINT)", "YEAR(d)", "YEAR(CAST(s AS DATE))"],
+    ["1 / (p - 42)", "1 // (p - 42)", "7 % (p - 42)", "LN(42 - p)", "SQRT(41 - p)", "CAST(s AS INTEGER)", "x",
+     "x * 1e300", "p * 219902325555200000", "POWER(10, p * 8)", "EXP(p * 20)", "CAST(x AS BIGINT)",
+     "YEAR(d)", "YEAR(CAST(s AS DATE))"],
 )  # fmt: skip
 def test_a_row_that_cannot_be_computed_is_null(expression):
     moments = pa.array([0, 9 * 10**18], pa.timestamp("us"))
@@ -117,7 +120,6 @@ STORED = {
     "float64": pa.array([1e308, math.nan, math.inf]),
     "decimal": pa.array([Decimal(10**36), Decimal("1.5"), None], pa.decimal128(38, 1)),
     "text": pa.array(["\0", "1e+99", "9" * 60]),
-    "not utf-8": pa.array([b"\xff", b"a\xc3", b"7"]).view(pa.string()),
     "dictionary": pa.array(["a", None, "7"]).dictionary_encode(),
     "boolean": pa.array([True, False, None]),
     "date32": pa.array([2**31 - 1, -(2**31), 2**30], pa.date32()),
@@ -139,6 +141,18 @@ def read_as_every_type(db_with):
         assert exact(db_with("v", type), "SELECT COUNT(*) <= 3 FROM t") == [(True,)]
 
 
+CORRUPT = {
+    "not utf-8": pa.array([b"\xff", b"a\xc3", b"7"]).view(pa.string()),
+    "no such time": pa.array([BIG, -1, 10**15]).view(pa.time64("us")),
+}
+
+
+@pytest.mark.parametrize("stored", CORRUPT)
+def test_a_corrupt_frame_is_refused_before_any_query(stored):
+    with pytest.raises(dither.Refusal, match="not valid"):
+        protect(pa.table({"p": [1, 2, 3], "v": CORRUPT[stored]}))
+
+
 @pytest.mark.parametrize("stored", STORED)
 def test_no_value_in_a_frame_fails_a_query(stored):
     frames, budget = {"t": pa.table({"p": [1, 2, 3], "v": STORED[stored]})}, dither.Budget(10**20)
@@ -149,14 +163,16 @@ def test_no_value_in_a_frame_fails_a_query(stored):
     )
 
 
-@pytest.mark.parametrize("stored", [name for name in STORED if not name.startswith("timestamp s")] + ["infinities"])
+@pytest.mark.parametrize(
+    "stored", [name for name in STORED if not name.startswith("timestamp s")] + ["not utf-8", "infinities"]
+)
 def test_no_value_in_a_parquet_file_fails_a_query(cli, folder, stored):
     if stored == "infinities":
         duckdb.sql("SELECT * FROM (VALUES (1, 'infinity'::TIMESTAMP), (2, '-infinity'), (3, NULL)) t(p, v)").to_parquet(
             "t.parquet"
         )
     else:
-        pq.write_table(pa.table({"p": [1, 2, 3], "v": STORED[stored]}), "t.parquet")
+        pq.write_table(pa.table({"p": [1, 2, 3], "v": (STORED | CORRUPT)[stored]}), "t.parquet")
 
     def db_with(person, type):
         columns = f'p = {{ type = "integer" }}\nv = {{ type = "{type}" }}'

@@ -183,6 +183,13 @@ def test_admission_does_not_grow_with_history():
     assert work[-1] == work[10] > 0
 
 
+def test_unlike_denominators_neither_grow_without_limit_nor_round_down():
+    ledger, amounts = Ledger.create(None, dither.Budget(1)), [Fraction(1, 10**190 + n) for n in range(60)]
+    for amount in amounts:
+        ledger.charge(Cost("epsilon", amount), Request({}))
+    assert sum(amounts) <= ledger.balance().spent.epsilon < sum(amounts) * Fraction(101, 100)
+
+
 def test_commits_are_synced_to_disk(ledger):
     with closing(store._connect(ledger.path, "rw")) as db:
         assert db.execute("PRAGMA synchronous").fetchone() == (3,)

@@ -17,11 +17,12 @@ import dither
 
 SAME = [
     ["7", "7.0", " 7", "7 ", "7.00", "+7", "\t7", "7\u00a0", "\ufeff7", "7,0", "7."],
-    ["100000", "1e+05", "1E+05", "100000.0", "1.0e+05"],
+    ["100000", "1e+05", "1E+05", "100000.0", "1.0e+05", "1.0E5"],
     ["-3", "-3.0"],
     ["007", " 007", "007.0"],
     ["Ann@Example.org", "ann@example.org", " ANN@EXAMPLE.ORG\u200b"],
     ["Jos\u00e9", "JOSE\u0301"],
+    ["ΝΙΚΟΣ", "Νικος"],
     ["12345678901234567890123", "12345678901234567890123.0"],
 ]
 DIFFERENT = [
@@ -114,3 +115,13 @@ def test_init_drafts_ids_as_integers_only_where_nothing_is_lost(cli, ids, type):
     cli("init", "t.csv", "--person", "p", "--budget", HUGE)
     assert dither.open().schema()["t"]["columns"]["p"]["type"] == type
     assert exact(dither.open(), PEOPLE) == [(2, len(ids))]
+
+
+@pytest.mark.parametrize(("ids", "words"), [("aB\nAb\n", "case_sensitive = true"), ("7\n007\n", "leading zeros")])
+def test_init_says_where_the_rule_took_a_side(cli, ids, words):
+    Path("t.csv").write_text("p\n" + ids)
+    assert words in cli("init", "t.csv", "--person", "p", "--budget", 1)[2]
+
+
+def test_ids_can_be_declared_case_sensitive():
+    assert exact(protect({"p": ["aB", "Ab", " aB"]}, {"p": {"case_sensitive": True}}), PEOPLE) == [(2, 3)]

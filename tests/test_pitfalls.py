@@ -3,10 +3,13 @@
 Those about samplers, accounting, failing rows, refused SQL, files and the ledger are with their kin.
 """
 
+import datetime as dt
 import math
 import os
+from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from helpers import HUGE, check_neighbours, draws, exact, joined, protect, seeded, trace
@@ -214,3 +217,42 @@ def test_a_release_carries_no_row_count_or_timing():
 def test_the_smallest_epsilon_with_the_most_cells_still_fits_the_sampler():
     given = calibrate(Spend("laplace", Terms.of(1e-6).amount / 400 / 5), 14 * 3 * 2500)
     assert draw(os.urandom, given.law, given.scale, 10).any()
+
+
+def test_conditions_that_only_look_alike_cannot_escape_the_cap():
+    sql = """SELECT COUNT(x) FILTER (WHERE x > 0 AND CAST(x * 0.0 AS TEXT) = '0.0'),
+                    COUNT(*) FILTER (WHERE x > 0 AND CAST(x * CEIL(-0.5) AS TEXT) = '0.0') FROM t GROUP BY x > 5"""
+    pair = with_and_without(CROWD, {"p": [-1] * 5000, "x": [1.0] * 5000})
+    assert check_neighbours(*pair, sql) == [pytest.approx(1, rel=1e-3)]
+
+
+@pytest.mark.parametrize(
+    ("usual", "type", "odd", "condition"),
+    [
+        (dt.datetime(2026, 1, 1, 13), "timestamp", dt.date(2026, 1, 1), "HOUR(x) = 13"),
+        (5, "text", 0.5, "x = '5'"),
+        ("é", "text", b"\xff", "x = 'é'"),
+        ("None", None, 1, "x IS NOT NULL"),
+        (Decimal("1.5"), "number", Decimal("1e-50"), "x = 1.5"),
+        (2, "integer", "x", "x = 2"),
+    ],
+)
+def test_one_python_object_does_not_change_how_the_others_are_read(usual, type, odd, condition):
+    for values in ([usual] * 9, [odd] + [usual] * 9):
+        frame = pd.DataFrame({"p": range(len(values)), "x": pd.Series(values, dtype=object)})
+        db = protect(frame, type and {"x": {"type": type}})
+        assert exact(db, f"SELECT COUNT(*) FROM t WHERE p >= {len(values) - 9} AND {condition}") == [(9,)]
+
+
+@pytest.mark.parametrize(("type", "condition"), [("boolean", "x"), ("text", "x = '1'"), ("integer", "x = 1")])
+def test_a_missing_value_that_turns_a_column_to_floats_changes_no_other_row(type, condition):
+    db = protect(pd.DataFrame({"p": [1, 2, 3], "x": [1, 0, None]}), {"x": {"type": type}})
+    assert exact(db, f"SELECT COUNT(*) FROM t WHERE {condition}") == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("aggregate", "noted"), [("SUM(x)", True), ("AVG(x > 0)", False), ("AVG(LEAST(x * x, 1))", False)]
+)
+def test_a_release_says_when_declared_bounds_may_have_changed_values(aggregate, noted):
+    notes = protect(CROWD, bounded(0, 1)).query(f"SELECT {aggregate} FROM t", epsilon=1).notes
+    assert any("held between" in note for note in notes) == noted

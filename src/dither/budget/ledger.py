@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import math
 import shlex
 import sqlite3
 from collections.abc import Collection, Mapping
@@ -21,6 +22,7 @@ from dither.errors import OverBudget, Refusal
 #: The account of the whole data set.
 DATA = "data"
 OWNER = "owner"
+_FINEST = 10**450
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,7 @@ class Ledger:
                 raise Refusal("request_id_reused", "This request id was already charged.", "Use a new id.")
             charge: int = written[0][0]
             for old in balances:
-                _append(db, Balance(old.account, old.step + 1, time, old.budget, old.spent + cost, charge, None))
+                _append(db, Balance(old.account, old.step + 1, time, old.budget, _sum(old, cost), charge, None))
         return charge
 
     def record(self, charge: int, *, release: str | None = None, failure: str | None = None) -> None:
@@ -232,6 +234,16 @@ def check_affordable(cost: Cost, balance: Balance) -> None:
     )
     error.remaining = left
     raise error
+
+
+def _sum(old: Balance, cost: Cost) -> Cost:
+    """Exact, unless many unlike denominators would make it grow without limit. Then it is rounded up."""
+
+    def short(amount: Fraction, most: Fraction) -> Fraction:
+        return amount if amount.denominator <= _FINEST else min(Fraction(math.ceil(amount * _FINEST), _FINEST), most)
+
+    spent = old.spent + cost
+    return Cost(spent.currency, short(spent.amount, old.budget.amount), short(spent.delta, old.budget.delta))
 
 
 def _opening(account: str, budget: Cost, reason: str) -> Balance:

@@ -34,6 +34,11 @@ class Literal:
     value: Value
     type: Type
 
+    def __post_init__(self) -> None:
+        # Equal expressions must mean the same, and -0.0 equals 0.0 but prints differently.
+        if isinstance(self.value, float):
+            object.__setattr__(self, "value", self.value + 0.0)
+
 
 @dataclass(frozen=True)
 class Call:

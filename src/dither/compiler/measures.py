@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from typing import Literal as OneOf
 
 from dither.compiler.calls import all_of, call, cast, only_if
@@ -14,9 +13,6 @@ from dither.compiler.plan import Aggregate, Bounds, Measure
 from dither.policy.model import Table
 
 Terms = tuple[tuple[int, int], ...]
-
-#: A count that only divides a centred total moves the mean less than the total does.
-_DIVISOR_WEIGHT = Fraction(2, 3)
 
 
 @dataclass(frozen=True)
@@ -34,7 +30,6 @@ class Measures:
     def __init__(self, table: Table, where: Expr, groups: int) -> None:
         self._table, self._where, self._groups = table, where, groups
         self.measures: list[Measure] = []
-        self.weights: list[Fraction] = []
         #: The FILTER of the aggregate that each measure was made for.
         self._filters: list[Expr] = []
 
@@ -56,9 +51,9 @@ class Measures:
     def _mean(self, want: Wanted) -> tuple[Terms, int]:
         value, bounds = _value(want), self._bounds(want)
         if bounds:
-            index = self._add(Measure("split", value, bounds=bounds, cap=self._table.max_rows_per_person), want)
+            index = self._add(self._bounded("split", want, self._table.max_rows_per_person), want)
             return ((index, 0), (index, 1)), index
-        rows = self._add(Measure("rows", value, cap=self._table.max_rows_per_person), want, _DIVISOR_WEIGHT)
+        rows = self._add(Measure("rows", value, cap=self._table.max_rows_per_person), want)
         return ((rows, 0),), self._add(Measure("total", value, centred=True), want)
 
     def _sum(self, want: Wanted) -> tuple[Terms, int]:
@@ -68,11 +63,9 @@ class Measures:
         # A mean's measures give the sum too. But under a bought cap on rows they would charge every
         # row at its bound, where a cap of the sum's own fits what people really add.
         if most is None and self._counting(value) is not None and (bounds is None or rows):
-            terms, index = self._mean(want)
-            self.weights[terms[0][0]] = Fraction(1)
-            return terms, index
+            return self._mean(want)
         caps = [cap for cap in (most, bounds and rows and rows * size_of(bounds)) if cap]
-        return (), self._add(Measure("total", value, bounds=bounds, cap=min(caps, default=None)), want)
+        return (), self._add(self._bounded("total", want, min(caps, default=None)), want)
 
     def _people(self, want: Wanted) -> Terms:
         rows = self._table.max_rows_per_person
@@ -83,7 +76,6 @@ class Measures:
         numeric = want.argument.type in ("integer", "number", "boolean") and want.argument != TRUE
         index = self._counting(_value(want)) if numeric else None
         if index is not None:
-            self.weights[index] = Fraction(1)
             return tuple((index, part) for part in range(1 + (self.measures[index].kind == "split")))
         if want.argument != TRUE:
             present = call("not", call("is_null", want.argument))
@@ -93,7 +85,7 @@ class Measures:
             for index, measure in enumerate(self.measures):
                 within = want.filter in (TRUE, self._filters[index])
                 if measure.kind in ("rows", "split") and measure.among is None and within:
-                    self.measures[index], self.weights[index] = replace(measure, among=marker), Fraction(1)
+                    self.measures[index] = replace(measure, among=marker)
                     return tuple((index, part) for part in range(measure.parts + 1))
         return ((self._add(Measure("rows", marker, cap=self._table.max_rows_per_person), want), 0),)
 
@@ -102,17 +94,21 @@ class Measures:
         counting = (i for i, m in enumerate(self.measures) if m.kind in ("rows", "split") and m.value == value)
         return next(counting, None)
 
-    def _bounds(self, want: Wanted) -> Bounds | None:
-        low, high = Facts(self._table, all_of(self._where, want.filter)).range(cast(want.argument, "number"))
+    def _bounded(self, kind: OneOf["split", "total"], want: Wanted, cap: float | None) -> Measure:
+        bounds, from_query = self._bounds(want), self._bounds(want, replace(self._table, columns=()))
+        return Measure(kind, _value(want), bounds=bounds, declared_bounds=bounds != from_query, cap=cap)
+
+    def _bounds(self, want: Wanted, table: Table | None = None) -> Bounds | None:
+        facts = Facts(table or self._table, all_of(self._where, want.filter))
+        low, high = facts.range(cast(want.argument, "number"))
         if low > high:
             return 0.0, 0.0
         usable = math.isfinite(high - low) and max(-low, high) <= 1e100
         return (low, high) if usable else None
 
-    def _add(self, measure: Measure, want: Wanted, weight: Fraction = Fraction(1)) -> int:
+    def _add(self, measure: Measure, want: Wanted) -> int:
         if measure not in self.measures:
             self.measures.append(measure)
-            self.weights.append(weight)
             self._filters.append(want.filter)
         return self.measures.index(measure)
 

@@ -9,8 +9,8 @@ from typing import Literal
 
 from dither.budget.cost import Cost
 from dither.budget.spend import Spend
-from dither.compiler.expressions import Expr, Slot
-from dither.policy.model import Table, Value
+from dither.compiler.expressions import Expr, Slot, leaves
+from dither.policy.model import Column, Table, Value
 
 Bounds = tuple[float, float]
 
@@ -41,6 +41,8 @@ class Measure:
     among: Expr | None = None
     #: Values are clamped to these. A total without them buys the size of its values.
     bounds: Bounds | None = None
+    #: Whether the bounds rest on the policy's, which real values may exceed, or on the query alone.
+    declared_bounds: bool = False
     centred: bool = False
     #: The most that one person adds: rows, groups or, for a total, its own units. None is bought.
     cap: float | None = None
@@ -66,6 +68,14 @@ class Scan:
     @property
     def groups(self) -> int:
         return math.prod(len(key.values) for key in self.keys)
+
+    @property
+    def columns(self) -> list[Column]:
+        """Those that it reads, besides the person's."""
+        exprs = [self.where, *(key.expr for key in self.keys)]
+        exprs += [expr for measure in self.measures for expr in (measure.value, measure.among) if expr]
+        used = {leaf.name for expr in exprs for leaf in leaves(expr)}
+        return [column for column in self.table.columns if column.name in used]
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
+
 from dither.budget.ledger import Balance
 from dither.compiler.expressions import Evaluate, leaves, too_complex
 from dither.compiler.measures import Measures
@@ -28,7 +30,7 @@ def plan_query(sql: str, terms: Terms, policy: Policy, balance: Balance, evaluat
         raise too_complex() from None
     _check_names(selection.layout, aggregates)
     scan = Scan(table, selection.where, selection.keys, tuple(measures.measures))
-    shares = tuple(weight / sum(measures.weights) for weight in measures.weights)
+    shares = (Fraction(1, len(scan.measures)),) * len(scan.measures)
     schedules = tuple(schedule(measure, scan) for measure in scan.measures)
     spend, cost = price(scan, shares, terms, balance)
     return Plan(sql, scan, shares, schedules, aggregates, selection.layout, spend, cost, terms.confidence)

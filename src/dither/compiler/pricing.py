@@ -54,9 +54,13 @@ def schedule(measure: Measure, scan: Scan) -> Schedule:
     many people above it, and a rough search will do."""
     if measure.cap is not None:
         return Schedule()
-    careful = scan.groups < 4 or len(scan.measures) > 1
-    percent = 7 if scan.groups >= 100 else 20 if careful else 14
-    return Schedule(_SIZE_TRIES if measure.buys_size else (), Fraction(percent, 100), 3.0 if careful else 5.0)
+    if scan.groups >= 100:
+        percent, power = 7, 4.0
+    elif scan.groups < 4:
+        percent, power = 20, 3.0
+    else:
+        percent, power = (14, 5.0) if len(scan.measures) == 1 else (25, 4.5)
+    return Schedule(_SIZE_TRIES if measure.buys_size else (), Fraction(percent, 100), power)
 
 
 def price(scan: Scan, shares: tuple[Fraction, ...], terms: Terms, balance: Balance) -> tuple[Spend, Cost]:

@@ -46,12 +46,11 @@ def hull(*args: Range) -> Range:
 
 
 def branches(*args: Range) -> Range:
-    """For CASE: a branch counts unless its condition cannot hold or an earlier one must."""
-    parts, reached = [], np.True_
-    for condition, value in zip((*args[:-1:2], (1, 1)), (*args[1::2], args[-1]), strict=True):
-        possible = reached & (condition[1] > 0)
-        parts.append((np.where(possible, value[0], np.inf), np.where(possible, value[1], -np.inf)))
-        reached = reached & ~np.asarray((condition[0] == 1) & (condition[1] == 1))
+    """For CASE: a branch counts unless its condition cannot hold. The ELSE always does, because a
+    condition that is never false may still be NULL."""
+    parts = [args[-1]]
+    for condition, value in zip(args[:-1:2], args[1::2], strict=True):
+        parts.append((np.where(condition[1] > 0, value[0], np.inf), np.where(condition[1] > 0, value[1], -np.inf)))
     return hull(*parts)
 
 

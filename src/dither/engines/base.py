@@ -32,7 +32,7 @@ class Relation:
     """A private table: `sql` selects `person`, NULL where there is none, and the columns named."""
 
     sql: str
-    columns: Mapping[Field | Slot, str]
+    columns: Mapping[Field, str]
 
 
 class Session(Protocol):

@@ -79,7 +79,7 @@ class Contributions:
         """L1. A counted row's parts are never negative and add up to one unit."""
         if measure.kind == "total":
             return f"sum(abs({self._steps(measure, grid)}))"
-        return self._counted(measure.among or measure.value, grid, None)
+        return " + ".join(self._counted(marker, grid, None) for marker in self._markers(measure))
 
     def _norm_of_cells(self, index: int, measure: Measure, added: str) -> str:
         """L1 is exact. L2 rounds up at each step, with a margin of 2^-40 for a square root that is
@@ -97,7 +97,7 @@ class Contributions:
 
     def _parts(self, measure: Measure, grid: Grid, clamped: bool) -> list[str]:
         most = 1 if measure.kind == "people" else _MAX_COUNT if clamped else None
-        count = self._counted(measure.value, grid, most)
+        count, *rest = (self._counted(marker, grid, most) for marker in self._markers(measure))
         if measure.kind in ("rows", "people"):
             parts = [count]
         else:
@@ -105,12 +105,15 @@ class Contributions:
             parts = [f"CAST({_clamp(total, -MAX_STEPS // 2, MAX_STEPS // 2)} AS BIGINT)" if clamped else total]
             if measure.kind == "split":
                 parts.append(f"({count} - {parts[0]})")
-        if measure.among is not None:
-            parts.append(f"({self._counted(measure.among, grid, most)} - {count})")
-        return parts
+        return parts + rest
 
-    def _counted(self, marker: Expr, grid: Grid, most: int | None) -> str:
-        count = f"count({self.names[marker]})"
+    def _markers(self, measure: Measure) -> list[str]:
+        """Not NULL in the rows that have a value and, with `among`, in the others that it counts."""
+        value = self.names[measure.value]
+        return [value] + ([f"CASE WHEN {value} IS NULL THEN {self.names[measure.among]} END"] if measure.among else [])
+
+    def _counted(self, marker: str, grid: Grid, most: int | None) -> str:
+        count = f"count({marker})"
         return f"({f'LEAST({count}, {most})' if most else f'CAST({count} AS {self.dialect.wide})'} * {grid.unit})"
 
     def _steps(self, measure: Measure, grid: Grid) -> str:

@@ -15,8 +15,9 @@ class Projection:
     nesting. So such an argument is computed in an inner SELECT and mentioned by name.
     """
 
-    def __init__(self, dialect: Dialect, columns: Mapping[Field | Slot, str]) -> None:
-        self._dialect, self._columns = dialect, columns
+    def __init__(self, dialect: Dialect, columns: Mapping[Field, str] | Mapping[Slot, str]) -> None:
+        self._dialect = dialect
+        self._columns: dict[Expr, str] = dict(columns.items())
         self._layers: list[list[str]] = []
         self._named: dict[Expr, tuple[str, int]] = {}
 

@@ -45,8 +45,8 @@ def weights_sql(scan: Scan, step: Totals, norms: str, dialect: Dialect) -> str:
     - n <= c: all of it stays.
     - There is no other rung: the share c / n stays, and the rest is dropped.
     - n <= d: the share s = c (d - n) / (n (d - c)) stays, and the rest rises.
-    - Otherwise all of it goes to the first far rung whose cap f is at least 2n, or is scaled to half
-      of the last. What it leaves of f goes to that rung's head count.
+    - Otherwise all of it goes to the first far rung whose cap f is at least 2n, and what it leaves of
+      f goes to that rung's head count. Past the last rung, all of f goes to the head count.
 
     Privacy: the person uses one cap in all, in each case: n / c <= 1; (c / n) n / c = 1;
     s n / c + (1 - s) n / d = 1; n / f + (f - n) / f = 1. Shares are rounded down, which drops weight
@@ -70,8 +70,8 @@ def weights_sql(scan: Scan, step: Totals, norms: str, dialect: Dialect) -> str:
         stays = divide(f"(weight * ({d} - n))", f"(n * {-(-d // c) - 1})")
         cases.append((d, 0, stays, f"weight - {stays}", "0"))
     cases += [(f // 2, rung, "weight", "0", f"{f} - n") for rung, f in enumerate(higher[1:], 2)]
-    most, rung = cases[-1][:2] if len(higher) > 1 else (c, 0)
-    beyond = (rung, divide(f"(weight * {most})", "n"), "0", str(most if rung else 0))
+    far = len(higher) > 1
+    beyond = (len(higher), "0", "0", str(higher[-1])) if far else (0, divide(f"(weight * {c})", "n"), "0", "0")
     items = []
     for index, name in enumerate(("rung", "stays", "rises", "head")):
         whens = " ".join(f"WHEN n <= {case[0]} THEN {case[index + 1]}" for case in cases)

@@ -48,15 +48,15 @@ def total(form: Form, k: float, only_grows: bool) -> Estimate:
     return Estimate(best.value, low, np.maximum(best.high, np.where(up, full.high, wide.high)))
 
 
-def ratio(top: Form, count: Form, k: float, about_median: bool) -> Estimate:
+def ratio(top: Form, count: Form, k: float, skewed_past: float) -> Estimate:
     """A total over a count. NULL where the noisy count cannot be told from zero.
 
-    `about_median` says that the total is of distances from a median. Its sign then shows which tail
-    is the longer, and that side gets the most room.
+    Where the total is of distances from a median, a ratio further than `skewed_past` from zero shows
+    which tail is the longer, and that side gets the most room.
     """
-    sure = max(_THIN, 1.1 * k)
-    if np.median(_spread(count, "best", sure).low) > 0:
-        sure = 1.1 * k  # Where most groups are clearly not empty, less evidence will do for the rest.
+    # Where most groups are clearly not empty, less evidence will do for the rest.
+    typical = _spread(count, "best", max(k, _THIN / math.sqrt(len(count[0][0].best.variance)))).low
+    sure = 1.05 * k if np.median(typical) > 0 else max(_THIN, 1.05 * k)
     clear, first = _spread(count, "best", sure).low > 0, _spread(count, "first", k)
     # Higher rungs only add rows, so where their noise drowns the count, the first still sets a floor.
     answerable = clear | (_spread(count, "first", sure).low > 0)
@@ -88,9 +88,9 @@ def ratio(top: Form, count: Form, k: float, about_median: bool) -> Estimate:
         margin = k * np.sqrt(variance(view)) / np.maximum(count_there, rows)
         return Estimate(centre, centre - margin, centre + margin)
 
-    wide, full = allowing("wide"), allowing("full" if about_median else "wide")
-    up = a.value.sum() > 0
-    return Estimate(value, np.minimum(low, (wide if up else full).low), np.maximum(high, (full if up else wide).high))
+    wide, full, lean = allowing("wide"), allowing("full"), a.value.sum() / max(b.value.sum(), 1)
+    below, above = (full if lean < -skewed_past else wide), (full if lean > skewed_past else wide)
+    return Estimate(value, np.minimum(low, below.low), np.maximum(high, above.high))
 
 
 def _spread(form: Form, view: Which, k: float) -> Estimate:

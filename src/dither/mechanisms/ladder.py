@@ -6,6 +6,8 @@ head. Each rung's noise is in proportion to its cap. A person uses one cap in al
 cost no budget. They join an answer only where they stand clear of their noise, and otherwise show
 how much it may lack.
 
+Evidence is measured as rarity: noise alone gives a rarity of r about once in exp(r) times.
+
 Privacy: everything here works on noisy totals and public facts.
 """
 
@@ -23,8 +25,10 @@ from dither.mechanisms.tallies import Floats
 MULTIPLES = (1, 4, *(16 * 3**far for far in range(12)))
 #: A person on a far rung adds about this much of its cap to the head count, and the rest to the groups.
 _HEAD = 0.7
-#: The least that an interval allows for on the second rung, in that rung's standard deviations.
+#: The least that an interval allows for on the next rung up, in that rung's standard deviations.
 _ALLOWANCE = 0.5
+#: Heads this rare show on any rung; on the last, they make the answer NULL.
+_PLAIN = 10.0
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,9 @@ class Reading:
     #: Allows for several times as much, for the side on which it most likely lies.
     full: View
     #: The highest rung that clearly showed anyone.
-    top: int = 0
+    top: int
+    #: Whether the last rung, which counts the heads of everyone past the ladder, showed anyone.
+    beyond: bool
 
 
 def reach(rung: int) -> int:
@@ -66,70 +72,88 @@ def read(noisy: Floats, heads: Floats, cap: float, law: Law, deviation: float, u
     """`noisy` is by rung, part and group, and `heads` by rung, each in its rung's cap.
 
     `unseen` is about how many people the search for the cap may have left a little above it.
-    Each rung gets the weight m^2 / (1 + m^2), for a belief that a group has m standard deviations
-    there: the weight with the least mean squared error.
     """
     rungs, parts, groups = noisy.shape
-    sizes = cap * np.array(MULTIPLES[:rungs], float)
     noise = deviation * math.sqrt(parts)
     scores = noisy.sum(axis=1) / noise
     # Heavy people are expected where the rest are, but may be anywhere.
     share = np.maximum(np.abs(scores[0]) / max(np.abs(scores[0]).sum(), 1e-300), 1 / groups)
-    best, wide = np.zeros((rungs, groups)), np.zeros((rungs, groups))
-    best[0] = wide[0] = 1
+    head_rarity = _rarity(law, 1, np.maximum(heads, 0) / deviation)
+    best, doubted = np.ones((rungs, groups)), np.ones((rungs, groups))
     for rung in range(1, rungs):
-        # The evidence that anyone is there, and what they would add to all the groups together.
-        if rung == 1:
-            pooled = abs(scores[1].sum())
-            evidence, draws = pooled * math.sqrt(parts), parts * groups
-        else:
-            pooled = heads[rung] * (1 - _HEAD) / _HEAD / noise
-            evidence, draws = heads[rung] / deviation, 1
-        alone = np.abs(scores[rung]) * math.sqrt(parts) > _threshold(law, parts, _sure(rung) + math.log(groups))
-        if evidence > _threshold(law, draws, _sure(rung)):
-            best[rung] = np.where(pooled * share > 2, 1, _weight(pooled * share))
-        best[rung] = np.maximum(best[rung], alone)
-        if evidence > _threshold(law, draws, _likely(rung)):
-            wide[rung] = _weight(np.maximum(3 * pooled * share, _ALLOWANCE))
+        # How rare the evidence is that anyone is there, and what they would add to all groups together.
+        pooled = abs(scores[1].sum()) if rung == 1 else heads[rung] * (1 - _HEAD) / _HEAD / noise
+        rarity = _rarity(law, parts * groups, pooled / math.sqrt(groups)) if rung == 1 else head_rarity[rung]
+        own = _rarity(law, parts, scores[rung])
+        excess = np.maximum(np.abs(scores[rung]) - 2 * pooled * share, 0)
+        placed = np.abs(scores[rung])[_rarity(law, parts, excess) > math.log(groups) + 3].sum()
+        best[rung], doubted[rung] = _trust(rung, float(rarity), max(pooled - 2 * placed, 0) * share, own)
     top = max(rung for rung in range(rungs) if best[rung].any())
+
     # A rung is never trusted more than the quieter ones below it, and the one above the last that is
     # trusted always counts for something in the interval.
-    best = np.maximum.accumulate(best[::-1])[::-1]
+    best, doubted = (np.maximum.accumulate(each[::-1])[::-1] for each in (best, np.maximum(best, doubted)))
     next_up = np.vstack([best[:1], best[:-1] > 0.5])
-    doubted = np.maximum(np.maximum.accumulate(wide[::-1])[::-1], best)
     wide, full = (
         np.maximum(doubted, next_up * _weight(np.maximum(people * share / (MULTIPLES[1] * noise), _ALLOWANCE)))
-        for people in (0.7 * unseen, 2.5 * unseen)
+        for people in (0.7 * unseen, 2 * unseen)
     )
-    first = best * (np.arange(rungs) == 0)[:, None]
+    first, sizes = best * (np.arange(rungs) == 0)[:, None], cap * np.array(MULTIPLES[:rungs], float)
 
     def view(weights: Floats, variances: Floats) -> View:
         return View(np.einsum("r,rg,rpg->pg", sizes, weights, noisy), deviation**2 * sizes**2 @ variances)
 
-    return Reading(view(first, first), view(best, best**2), view(wide, wide), view(full, full), top)
+    # An interval about what a rung may hold has the variance of that belief, which is its weight.
+    views = [view(first, first), view(best, best**2), view(wide, wide), view(full, full)]
+    for rung in range(1, top + 1):
+        views[1] = _share_out(views[1], noisy[rung] * sizes[rung], deviation * sizes[rung], 1 - best[rung], share, law)
+    return Reading(views[0], views[1], views[2], views[3], top, rungs > 2 and bool(head_rarity[-1] > _PLAIN))
 
 
 def hidden_people(law: Law, deviation: float) -> int:
     """About how many people far above the cap can stay within the noise of a head count."""
-    return math.ceil(_threshold(law, 1, _likely(5)) * deviation / 0.5)
+    return math.ceil(deviation * math.sqrt(2 * _PLAIN if law == "gaussian" else _PLAIN**2 / 2) / 0.55)
 
 
-def _threshold(law: Law, draws: int, rarity: float) -> float:
-    """In standard deviations of one draw: about what their sum passes once in exp(rarity) times."""
+def _trust(rung: int, rarity: float, expected: Floats, own: Floats) -> tuple[Floats, Floats]:
+    """A rung's weights in the best and the wide view, by group.
+
+    `rarity` is that of the evidence for the whole rung and `own` that of each group's own total.
+    `expected` is each group's part of what is there and cannot be placed in any one group, if it is
+    spread as the other people are. Once people are known to be there, less evidence places them.
+
+    A false alarm brings the rung's noise into the answer, so the higher the rung, the rarer it must
+    be. In the wide view it only widens an interval, and less evidence will do.
+    """
+    sure, likely, groups = min(3.5 + 2 * rung, 16), min(2 + rung, _PLAIN - 2), math.log(own.size)
+    best = (own > groups + (3 if rarity > sure else sure)).astype(np.float64)
+    wide = (own > (3 if rung == 1 else groups + (3 if rarity > likely else likely + 1))).astype(np.float64)
+    if rarity > sure:
+        best = np.maximum(best, np.where(expected > 2, 1, _weight(expected)))
+    if rarity > likely and expected.any():
+        wide = np.maximum(wide, np.where(own > 1.5, 1, _weight(np.maximum(3 * expected, _ALLOWANCE))))
+    return best, wide
+
+
+def _share_out(view: View, totals: Floats, deviation: float, left: Floats, share: Floats, law: Law) -> View:
+    """What is too little to see in any one group may be clear in their sum, and is then shared among
+    them. `left` is the part of each group's total on this rung that `view` does not hold yet."""
+    parts, weight = len(totals), float((left**2).sum())
+    rest = totals @ left
+    if not weight or _rarity(law, parts * len(left), rest.sum() / (deviation * math.sqrt(parts * weight))) < 6:
+        return view
+    portions = left * share / (left * share).sum()
+    return View(view.totals + np.outer(rest, portions), view.variance + deviation**2 * weight * portions**2)
+
+
+def _rarity(law: Law, draws: int, size: Floats | float) -> Floats:
+    """Of a sum of `draws` draws that lies `size` of its standard deviations from zero."""
+    squared = np.square(size)
     if law == "gaussian":
-        return math.sqrt(2 * rarity * draws)
-    return math.sqrt((rarity**2 + 4 * (draws - 1) * rarity) / 2)
-
-
-def _sure(rung: int) -> float:
-    """A false alarm brings that rung's noise into the answer, so the higher the rung the rarer it must be."""
-    return min(3.5 + 2 * rung, 16.0)
-
-
-def _likely(rung: int) -> float:
-    """Here a false alarm only widens an interval, so less evidence will do."""
-    return 2.0 + rung
+        return np.asarray(squared / 2)
+    return np.asarray(np.sqrt(4 * (draws - 1) ** 2 + 2 * draws * squared) - 2 * (draws - 1))
 
 
 def _weight(size: Floats) -> Floats:
+    """The weight with the least mean squared error, for a total believed to be `size` standard deviations."""
     return size**2 / (1 + size**2)

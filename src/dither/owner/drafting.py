@@ -14,7 +14,7 @@ from typing import Any
 
 import duckdb
 
-from dither.engines.duck.cells import cell_sql
+from dither.engines.duck.cells import cell_sql, person_sql, policy_type
 from dither.engines.duck.dialect import text
 from dither.engines.duck.sources import Stored, StoredColumn, csv_lines, files_of, open_files
 from dither.errors import Refusal, clip, suggest
@@ -29,15 +29,6 @@ _FORMATS: dict[Type, tuple[str, ...]] = {
     "date": (*_DAYS, "%d-%m-%Y", "%m-%d-%Y", "%Y/%m/%d", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y"),
     "time": ("%I:%M%p", "%I:%M %p", "%I:%M:%S %p"),
     "timestamp": tuple(f"{day} {clock}" for day in _DAYS for clock in ("%H:%M", "%H:%M:%S")),
-}
-_STORED: dict[str, Type] = {
-    r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER": "integer",
-    r"FLOAT|DOUBLE|DECIMAL.*": "number",
-    r"BOOLEAN": "boolean",
-    r"DATE": "date",
-    r"TIME": "time",
-    r"TIMESTAMP.*": "timestamp",
-    r"VARCHAR|UUID|ENUM.*": "text",
 }
 
 
@@ -58,7 +49,7 @@ def draft(path: Path, person: str, encoding: str, db: duckdb.DuckDBPyConnection)
     files = files_of(source)
     if isinstance(source, CsvFile):
         source = _with_layout(source, person)
-    stored = open_files(source, files, db)
+    stored, *others = open_files(source, files, db)
     named = [column for column in stored.columns if column.name.strip()]
     for name, count in Counter(fold(column.name) for column in named).items():
         if count > 1:
@@ -68,15 +59,43 @@ def draft(path: Path, person: str, encoding: str, db: duckdb.DuckDBPyConnection)
         known = suggest(person, (column.name for column in named), "columns")
         raise Refusal("unknown_column", f'{path.name} has no column "{person}".', known)
     if isinstance(source, CsvFile):
-        return _draft_csv(source, stored, named, identity, db)
+        result = _draft_csv(source, stored, named, identity, db)
+        _check_ids("cells", identity, db, result.warnings)
+        return result
     result = Draft(source, identity.name.strip(), [])
     for column in named:
-        type = next((type for pattern, type in _STORED.items() if re.fullmatch(pattern, column.type)), None)
-        if type:
-            result.columns.append(Column(column.name.strip(), type))
-        else:
+        alike = (each for part in (stored, *others) for each in part.columns if fold(each.name) == fold(column.name))
+        types = {policy_type(each.type) for each in alike}
+        if None in types:
             result.warnings.append(f'"{column.name}" is left out: queries cannot use its type, {column.type}.')
+        else:
+            widest: Type = "number" if types == {"integer", "number"} else "text"
+            result.columns.append(Column(column.name.strip(), (len(types) == 1 and types.pop()) or widest))
+    if policy_type(identity.type) == "text":
+        _check_ids(stored.sql, identity, db, result.warnings)
     return result
+
+
+def _check_ids(rows: str, identity: StoredColumn, db: duckdb.DuckDBPyConnection, warnings: list[str]) -> None:
+    """Tell the owner where the rule for ids had to take a side."""
+    folded, exact = (
+        person_sql(identity.sql, identity.type, Column(identity.name, "text", case_sensitive=sensitive))
+        for sensitive in (False, True)
+    )
+    ((people, cased, unpadded),) = db.execute(
+        f"SELECT count(DISTINCT key), count(DISTINCT cased), count(DISTINCT ltrim(key, '0')) FROM "
+        f"(SELECT {folded} AS key, {exact} AS cased FROM (SELECT DISTINCT {identity.sql} FROM {rows}))"
+    ).fetchall()
+    if cased > people:
+        warnings.append(
+            f'Some ids in "{identity.name}" differ only in case, and count as one person. If they are '
+            "different people, set case_sensitive = true on that column."
+        )
+    if unpadded < people:
+        warnings.append(
+            f'Some ids in "{identity.name}" differ only in leading zeros, as 007 and 7 do, and count as different '
+            "people. If they are one person, write the id one way, or that person is not protected as promised."
+        )
 
 
 def _with_layout(source: CsvFile, person: str) -> CsvFile:
@@ -112,7 +131,13 @@ def _draft_csv(
     for column in named:
         values = f"SELECT {column.sql} AS cell FROM cells WHERE trim({column.sql}) <> ''"
         markers = f"cell IN ({', '.join(map(text, _MISSING))})"
-        typed = _typed(column.name.strip(), f"{values} AND NOT {markers}", decimal, db, result.warnings)
+        typed = _typed(
+            column.name.strip(),
+            f"{values} AND NOT {markers}",
+            decimal,
+            db,
+            [] if column is identity else result.warnings,
+        )
         if column is identity and typed.type != "integer":
             typed = Column(typed.name, "text")
         if typed.type != "text":
@@ -149,8 +174,9 @@ def _decimal_mark(source: CsvFile, columns: list[StoredColumn], db: duckdb.DuckD
 
 def _typed(name: str, cells: str, decimal: str, db: duckdb.DuckDBPyConnection, warnings: list[str]) -> Column:
     """The narrowest type that reads every cell, or text."""
+    format = CsvFormat(decimal=decimal)
     number = f"regexp_full_match(cell, '{_number_pattern(decimal)}')"
-    value = cell_sql("cell", "VARCHAR", Column(name, "number"), decimal)
+    value = cell_sql("cell", "VARCHAR", Column(name, "number"), format)
     whole = f"{value} = floor({value})"
     # Past 18 digits a whole number is a code, and as a float it would lose some of them.
     shapes = {
@@ -161,19 +187,20 @@ def _typed(name: str, cells: str, decimal: str, db: duckdb.DuckDBPyConnection, w
     }
     plain: tuple[Type, ...] = ("integer", "number", "boolean", "date", "time", "timestamp")
     options = [Column(name, type) for type in plain]
-    options += [Column(name, type, format=format) for type, formats in _FORMATS.items() for format in formats]
+    options += [Column(name, type, format=each) for type, formats in _FORMATS.items() for each in formats]
 
     def reads(option: Column) -> str:
         shape = shapes.get(option.type, "TRUE")
         if option.format:
             shape = "regexp_matches(cell, '[0-9]{4}')" if "%Y" in option.format else "TRUE"
-        return f"coalesce({shape} AND {cell_sql('cell', 'VARCHAR', option, decimal)} IS NOT NULL, FALSE)"
+        return f"coalesce({shape} AND {cell_sql('cell', 'VARCHAR', option, format)} IS NOT NULL, FALSE)"
 
     def unread(option: Column) -> list[Any]:
         return db.execute(f"SELECT cell FROM ({cells}) WHERE NOT {reads(option)} LIMIT 1").fetchall()
 
     counts = ", ".join(f"count_if({reads(option)})" for option in options)
-    digits = "count_if(cell ~ '[^a-zA-Z]*[0-9][^a-zA-Z]*' AND cell !~ ' *[0-9]+ *')"
+    digits = "count_if(regexp_full_match(cell, '[^a-zA-Z]*[0-9][^a-zA-Z]*') "
+    digits += "AND NOT regexp_full_match(cell, ' *[0-9]+ *'))"
     ((total, numeric, *read),) = db.execute(
         f"SELECT count(*), {digits}, {counts} FROM ({cells} LIMIT {_SAMPLE})"
     ).fetchall()

@@ -1,9 +1,9 @@
-"""A policy for data frames: their own column types, and what the caller declares."""
+"""A policy for data frames: their own column types, which count as public, and what the caller declares."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -19,62 +19,26 @@ def read_frames(
     """The tables' declarations, and their rows as Arrow tables."""
     if not isinstance(frames, Mapping):
         raise Refusal("bad_policy", "Tables must be given by name.", 'For example: protect({"visits": frame}, ...)')
-    declared = {fold(name): settings for name, settings in (named(columns, "columns") if columns else {}).items()}
-    rows = {name: _arrow(name, frame) for name, frame in named(frames, "tables").items()}
-    known = [column for table in rows.values() for column in table.column_names]
-    for name, settings in columns.items():
-        if fold(name) not in map(fold, known):
-            raise Refusal("bad_policy", f'No table has a column "{clip(name)}".', suggest(name, known, "columns"))
+    declared = {}
+    for name, settings in (named(columns, "columns") if columns else {}).items():
         if not isinstance(settings, Mapping):
             raise Refusal("bad_policy", f'The settings of "{name}" must be a dict.', 'For example: {"keys": [1, 2]}')
+        declared[fold(name)] = settings
+    typed = {name for name, settings in declared.items() if "type" in settings}
+    rows = {name: _checked(name, _arrow(name, frame, typed)) for name, frame in named(frames, "tables").items()}
+    known = [column for table in rows.values() for column in table.column_names]
+    for name in columns:
+        if fold(name) not in map(fold, known):
+            message = f'No table has a column "{clip(name)}" of text, numbers, truth values, dates or times.'
+            raise Refusal("bad_policy", message, suggest(name, known, "columns"))
     tables = []
     for name, table in rows.items():
-        if len(set(table.column_names)) < table.num_columns:
-            raise Refusal("bad_source", f"{name} has two columns of one name.", "Rename one.")
-        typed = {
-            field.name: {"type": type_of(field.type) or "text", **declared.get(fold(field.name), {})}
-            for field in table.schema
-            if type_of(field.type) or fold(field.name) in (*declared, fold(str(person)))
+        listed = {
+            each.name: {"type": _type_of(each.type), **declared.get(fold(each.name), {})} for each in table.schema
         }
-        settings = {"person": person, "columns": typed, "max_rows_per_person": max_rows_per_person}
+        settings = {"person": person, "columns": listed, "max_rows_per_person": max_rows_per_person}
         tables.append(read_table(name, Frame(), settings))
-    return tuple(tables), {name: table.cast(without_zones(table.schema)) for name, table in rows.items()}
-
-
-def type_of(stored: Any) -> Type | None:
-    """The policy's type for an Arrow type, or None for one that queries cannot use, such as a list."""
-    is_a = pa.types
-    if is_a.is_dictionary(stored):
-        return type_of(stored.value_type)
-    tests: dict[Type, tuple[Any, ...]] = {
-        "text": (is_a.is_string, is_a.is_large_string, is_a.is_string_view, is_a.is_null),
-        "integer": (is_a.is_integer,),
-        "number": (is_a.is_floating, is_a.is_decimal),
-        "boolean": (is_a.is_boolean,),
-        "date": (is_a.is_date,),
-        "time": (is_a.is_time,),
-        "timestamp": (is_a.is_timestamp,),
-    }
-    return next((type for type, options in tests.items() if any(test(stored) for test in options)), None)
-
-
-def _arrow(name: str, frame: Any) -> Any:
-    pandas = sys.modules.get("pandas")
-    try:
-        if pandas and isinstance(frame, pandas.DataFrame):
-            frame = frame.reset_index() if any(frame.index.names) and not set(frame.index.names) & set(frame) else frame
-            return pa.table([_column(frame.iloc[:, i]) for i in range(frame.shape[1])], names=list(map(str, frame)))
-        if isinstance(frame, Mapping):
-            return pa.table({str(key): _column(values) for key, values in frame.items()})
-        if hasattr(frame, "__arrow_c_stream__"):
-            return pa.table(frame)
-    except (pa.ArrowException, TypeError, ValueError):
-        pass  # Arrow's messages quote values.
-    raise Refusal(
-        "bad_source",
-        f"{name} is not a data frame with columns of one length.",
-        "Give a pandas, Polars or Arrow frame. For a file, draft a policy with dither init.",
-    )
+    return tuple(tables), rows
 
 
 def without_zones(schema: Any) -> Any:
@@ -86,9 +50,73 @@ def without_zones(schema: Any) -> Any:
     )
 
 
-def _column(values: Any) -> Any:
+def _type_of(stored: Any) -> Type | None:
+    is_a = pa.types
+    if is_a.is_dictionary(stored):
+        return _type_of(stored.value_type)
+    tests: dict[Type, tuple[Any, ...]] = {
+        "text": (is_a.is_string, is_a.is_large_string, is_a.is_string_view, is_a.is_null),
+        "integer": (is_a.is_integer,),
+        "number": (is_a.is_float32, is_a.is_float64, is_a.is_decimal128),
+        "boolean": (is_a.is_boolean,),
+        "date": (is_a.is_date,),
+        "time": (is_a.is_time,),
+        "timestamp": (is_a.is_timestamp,),
+    }
+    return next((type for type, options in tests.items() if any(test(stored) for test in options)), None)
+
+
+def _checked(name: str, table: Any) -> Any:
+    """The columns that queries can use. Corrupt cells are the owner's to find, now and not in a query."""
+    if len(set(table.column_names)) < table.num_columns:
+        raise Refusal("bad_source", f"{name} has two columns of one name.", "Rename one.")
+    table = table.select([field.name for field in table.schema if _type_of(field.type)])
+    for column in table.column_names:
+        try:
+            table[column].validate(full=True)
+        except pa.ArrowInvalid:
+            message = f'"{column}" in {name} holds cells that are not valid {table[column].type}.'
+            raise Refusal("bad_source", message, "Mend or drop that column.") from None
+    return table.cast(without_zones(table.schema))
+
+
+def _arrow(name: str, frame: Any, typed: Collection[str]) -> Any:
+    pandas = sys.modules.get("pandas")
     try:
+        if pandas and isinstance(frame, pandas.DataFrame):
+            if any(frame.index.names) and not set(frame.index.names) & set(frame):
+                frame = frame.reset_index()
+            return pa.table([_column(values, False) for _, values in frame.items()], names=list(map(str, frame)))
+        if isinstance(frame, Mapping):
+            return pa.table({str(key): _column(values, fold(str(key)) in typed) for key, values in frame.items()})
+        if hasattr(frame, "__arrow_c_stream__"):
+            return pa.table(frame)
+    except (pa.ArrowException, TypeError, ValueError, OverflowError):
+        pass  # Arrow's messages quote values.
+    raise Refusal(
+        "bad_source",
+        f"{name} is not a data frame, or a dict of columns of one length and one type each.",
+        "Give a pandas, Polars or Arrow frame. For a file, draft a policy with dither init.",
+    )
+
+
+def _column(values: Any, typed: bool) -> Any:
+    """Privacy: Arrow would pick a type for Python objects from all their values, so that one row could
+    change how the others are read. They become text one by one instead, and are then read as their
+    declared type, as the cells of a CSV file are. A plain list with no declared type is taken to be
+    of the type that Arrow finds, which is then as public as a frame's."""
+    objects = str(values.dtype) == "object" if hasattr(values, "dtype") else typed and isinstance(values, list | tuple)
+    if not objects:
         return pa.array(values, from_pandas=True)
-    except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):
-        # Python objects of mixed kinds, such as the ids 7 and "7", are read as a CSV file's cells are.
-        return pa.array([None if str(value) in ("None", "nan", "<NA>", "NaT") else str(value) for value in values])
+    try:
+        return pa.array(values, pa.string(), from_pandas=True)
+    except (pa.ArrowException, UnicodeError):
+        return pa.array(map(_text, values), pa.string())
+
+
+def _text(value: object) -> str | None:
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if not isinstance(value, str) and str(value) in ("None", "nan", "NaN", "<NA>", "NaT"):
+        return None
+    return str(value).encode(errors="replace").decode()

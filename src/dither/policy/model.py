@@ -33,6 +33,8 @@ class Column:
     max_total_per_person: float | None = None
     #: How dates and times are spelled where they are stored as text, in strptime's codes.
     format: str | None = None
+    #: For the person's column: whether ids that differ only in case are different people.
+    case_sensitive: bool = False
     description: str = ""
 
 

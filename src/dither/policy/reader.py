@@ -94,6 +94,14 @@ def read_table(name: str, source: Source, settings: Mapping[str, Any]) -> Table:
         raise _bad(f"{where}.person", f'names "{clip(wanted)}", which is not one of its columns', known)
     if person.type not in ("text", "integer", "number"):
         raise _bad(f"{where}.person", f"is a {person.type} column", "A person id is text or an integer.")
+    for column in columns:
+        if column.case_sensitive and column is not person:
+            raise _bad(f"{where}.columns.{column.name}.case_sensitive", "is for the person's column only", "Remove it.")
+        if isinstance(source, CsvFile) and any(
+            isinstance(key, str) and key != key.strip() for key in column.keys or ()
+        ):
+            problem = "has a key with spaces around it, which no cell of a CSV file keeps"
+            raise _bad(f"{where}.columns.{column.name}.keys", problem, "Remove the spaces.")
     rows, people = (
         _whole(settings[key], f"{where}.{key}", 1, most) if settings.get(key) is not None else None
         for key, most in (("max_rows_per_person", _MAX_ROWS), ("expected_people", 10**12))
@@ -142,7 +150,7 @@ def _source(settings: Mapping[str, Any], where: str, folder: Path) -> Source:
 
 
 def _column(name: str, declared: object, where: str) -> Column:
-    allowed = ("type", "keys", "bounds", "max_total_per_person", "format", "description")
+    allowed = ("type", "keys", "bounds", "max_total_per_person", "format", "case_sensitive", "description")
     settings = _settings(declared, where, allowed, ("type",))
     type = cast(Type, _choice(settings["type"], f"{where}.type", TYPES))
     keys = bounds = total = format = None
@@ -160,7 +168,10 @@ def _column(name: str, declared: object, where: str) -> Column:
         format = _text(settings["format"], f"{where}.format")
         if type not in ("date", "time", "timestamp"):
             raise _bad(f"{where}.format", "applies to dates, times and timestamps only", "Remove it.")
-    return Column(name, type, keys, bounds, total, format, _text(settings.get("description", ""), where))
+    cased = settings.get("case_sensitive", False)
+    if not isinstance(cased, bool):
+        raise _bad(f"{where}.case_sensitive", "must be true or false", "Leave out the quotes.")
+    return Column(name, type, keys, bounds, total, format, cased, _text(settings.get("description", ""), where))
 
 
 def _bounds(declared: object, type: Type, where: str) -> tuple[Value, Value]:

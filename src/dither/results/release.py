@@ -131,7 +131,7 @@ class Release:
             "confidence": self.confidence,
             "publishable": self.publishable,
             "notes": list(self.notes),
-            "method": asdict(self.method),
+            "method": {key: text if isinstance(text, str) else list(text) for key, text in asdict(self.method).items()},
         }
 
     @staticmethod

@@ -42,7 +42,7 @@ def estimate(plan: Plan, aggregate: Aggregate, draw: Draw, miss: float) -> Estim
     origin, width = values.grid.origin, values.grid.unit * values.grid.step
     excess: Form = [(values.reading, 0, width if measure.kind == "split" else 1.0)]
     if aggregate.kind == "mean":
-        mean = intervals.ratio(excess, rows, k, about_median=measure.centred)
+        mean = intervals.ratio(excess, rows, k, skewed_past=values.cap / 50 if measure.centred else np.inf)
         return Estimate(*(np.clip(origin + each, low, high) for each in (mean.value, mean.low, mean.high)))
     form = [*excess, *((reading, part, origin) for reading, part, _ in rows)]
     return _signed(intervals.total(form, k, only_grows=low >= 0), low, high)

@@ -6,6 +6,7 @@ import math
 from fractions import Fraction
 
 from dither.budget.cost import SYMBOLS, show
+from dither.compiler.measures import size_of
 from dither.compiler.plan import Measure, Plan
 from dither.mechanisms.ladder import hidden_people, reach
 from dither.results.release import Method
@@ -64,6 +65,8 @@ def notes(plan: Plan, draw: Draw, table: Tabulated) -> tuple[str, ...]:
         )
     if labels := [key.label for key in plan.scan.keys]:
         said.append(f"Groups are fixed in advance: rows with any other {' or '.join(labels)} are left out.")
+    if any(column.type == "timestamp" for column in plan.scan.columns):
+        said.append("Timestamps that were stored with a time zone are read in UTC.")
     if table.picked:
         said.append("Noisy values picked these rows, so the intervals are widened to allow for that.")
     if any(column.low is None and column.reason for column in table.columns):
@@ -76,15 +79,13 @@ def _declared_limits(plan: Plan) -> list[str]:
     if rows := table.max_rows_per_person:
         limits.append(f"a person with more than {_count(rows, 'row')} is scaled down to {rows:,}")
     for index, measure in enumerate(plan.scan.measures):
-        if measure.kind in ("split", "total") and measure.bounds and measure.bounds != (0, 1):
+        label = " and ".join(aggregate.label for aggregate in plan.aggregates if aggregate.values == index)
+        if measure.declared_bounds and measure.bounds:
             low, high = map(_number, measure.bounds)
-            limits.append(f"values in {_label(plan, index)} are held between {low} and {high}")
-        if (
-            measure.kind == "total"
-            and measure.cap
-            and not (rows and measure.bounds and measure.cap >= rows * max(map(abs, measure.bounds)))
-        ):
-            limits.append(f"a person adds at most {_number(measure.cap)} to {_label(plan, index)}")
+            limits.append(f"values in {label} are held between {low} and {high}")
+        by_rows = rows * size_of(measure.bounds) if rows and measure.bounds else math.inf
+        if measure.kind == "total" and measure.cap and measure.cap < by_rows:
+            limits.append(f"a person adds at most {_number(measure.cap)} to {label}")
     return limits
 
 

@@ -144,8 +144,7 @@ def _measure(
 
     size, by_group = rungs[0] * worth, noisy[:, :cells].reshape(len(rungs), measure.parts, groups)
     reading = ladder.read(by_group, noisy[:, -1], size, calibration.law, calibration.deviation, unseen)
-    last = len(rungs) - 1
-    overflowed = measure.cap is None and reading.top == last and rungs[0] * ladder.reach(last) < enough
+    overflowed = reading.beyond and rungs[0] * ladder.reach(len(rungs) - 1) < enough
     return Measured(grid, size, euclidean, calibration, reading, overflowed)
 
 

@@ -68,7 +68,8 @@ DUCKDB = Dialect(
         # A fraction is rounded, as by CAST: dropping its row from a sum would be the greater error.
         "parse_integer": "CASE WHEN abs(TRY_CAST({0} AS DOUBLE)) < 9.2e18 THEN TRY_CAST({0} AS BIGINT) END",
         "parse_number": "CASE WHEN isfinite(TRY_CAST({0} AS DOUBLE)) THEN TRY_CAST({0} AS DOUBLE) END",
-        "parse_boolean": "TRY_CAST(trim({0}) AS BOOLEAN)",
+        "parse_boolean": "COALESCE(TRY_CAST(trim({0}) AS BOOLEAN), "
+        "CASE WHEN isfinite(TRY_CAST({0} AS DOUBLE)) THEN TRY_CAST({0} AS DOUBLE) <> 0 END)",
         "parse_date": f"CAST({_MOMENT} AS DATE)",
         "parse_time": f"CASE WHEN regexp_full_match({{0}}, ' *{_CLOCK} *') THEN TRY_CAST(trim({{0}}) AS TIME) END",
         "parse_timestamp": _MOMENT,

@@ -4,21 +4,35 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import Any
 
 import duckdb
 
-from dither.compiler.expressions import Expr, Field, Row, Slot, leaves
+from dither.compiler.expressions import Expr, Row, Slot
 from dither.compiler.plan import Scan
-from dither.engines.base import Prepared, Relation, Session
-from dither.engines.duck.cells import cell_sql, person_sql
-from dither.engines.duck.dialect import DUCKDB, text
-from dither.engines.duck.sources import Stored, StoredColumn, files_of, fingerprint, open_files, open_frame
+from dither.engines.base import Prepared, Session
+from dither.engines.duck.dialect import DUCKDB
+from dither.engines.duck.relation import relation_of
+from dither.engines.duck.sources import Stored, files_of, fingerprint, open_files, open_frame
 from dither.engines.projection import Projection
-from dither.errors import DitherError, Refusal, suggest
-from dither.policy.model import Column, CsvFile, Frame, Table, Value, fold
+from dither.errors import DitherError
+from dither.policy.model import Frame, Table, Value
+
+# Privacy: every optimiser but these is turned off, because some move a query's work into the scan.
+# One makes a TRY_CAST of a CSV cell into a cast that raises. Others let conditions decide which cells
+# are decoded, so that a corrupt cell would fail just the queries that its row satisfies.
+_OPTIMISERS = {
+    "build_side_probe_side",
+    "column_lifetime",
+    "common_aggregate",
+    "common_subexpressions",
+    "expression_rewriter",
+    "in_clause",
+    "join_order",
+    "unused_columns",
+}
 
 
 class DuckDB:
@@ -27,7 +41,10 @@ class DuckDB:
         self._frames = dict(frames or {})
         # Rows that do not fit in memory spill to a folder that only this user can read.
         self._spill = tempfile.TemporaryDirectory(prefix="dither-")
-        self._db = duckdb.connect(
+        self._db = self._connect()
+
+    def _connect(self) -> duckdb.DuckDBPyConnection:
+        db = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
@@ -36,15 +53,17 @@ class DuckDB:
                 "temp_directory": self._spill.name,
             }
         )
-        self._db.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
-        # It would add up rows by person before they meet the few people over a cap: three times the work.
-        self._db.execute("SET disabled_optimizers = 'partial_aggregate_pushdown'")
+        db.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
+        others = {name for (name,) in db.execute("SELECT name FROM duckdb_optimizers()").fetchall()} - _OPTIMISERS
+        return db.execute(f"SET disabled_optimizers = '{','.join(others)}'")
 
     def cursor(self) -> duckdb.DuckDBPyConnection:
         """A connection of its own, so that threads do not share temporary tables."""
-        db = self._db.cursor()
-        db.execute("SET enable_progress_bar = false")  # Progress would show the number of rows.
-        return db
+        quiet = "SET enable_progress_bar = false"  # Progress would show the number of rows.
+        with suppress(duckdb.FatalException):  # After an internal error, DuckDB must be started again.
+            return self._db.cursor().execute(quiet)
+        self._db = self._connect()
+        return self._db.cursor().execute(quiet)
 
     def evaluate(self, exprs: list[Expr], columns: Mapping[Slot, list[Value]]) -> list[Row]:
         projection = Projection(DUCKDB, {slot: slot.name for slot in columns})
@@ -58,31 +77,17 @@ class DuckDB:
         table, source = scan.table, scan.table.source
         files = [] if isinstance(source, Frame) else files_of(source)
         before = fingerprint(files)
-        exprs = [scan.where, *(key.expr for key in scan.keys)]
-        exprs += [expr for measure in scan.measures for expr in (measure.value, measure.among) if expr]
-        used = {leaf.name for expr in exprs for leaf in leaves(expr)}
-        columns = [column for column in table.columns if column.name in used]
         with closing(self.cursor()) as db:
-            stored = (
-                open_frame(self._frames[table.name], db) if isinstance(source, Frame) else open_files(source, files, db)
-            )
-            for column in columns:
-                _check_format(column, db)
-        decimal = source.format.decimal if isinstance(source, CsvFile) else "."
-        person = _find(table.person, table, stored)
-        items = [f"{person_sql(person.sql, person.type, table.person)} AS person"]
-        names: dict[Field | Slot, str] = {}
-        for column in columns:
-            raw, name = _find(column, table, stored), f"column{len(items)}"
-            items.append(f"{cell_sql(raw.sql, raw.type, column, decimal)} AS {name}")
-            names[Field(column.name, column.type)] = name
-        relation = Relation(f"SELECT {', '.join(items)} FROM {stored.sql}", names)
-        return Prepared(DUCKDB, relation, partial(self._session, table, stored, lambda: fingerprint(files) == before))
+            frame = self._frames.get(table.name)
+            parts = [open_frame(frame, db)] if isinstance(source, Frame) else open_files(source, files, db)
+            relation = relation_of(table, scan.columns, parts, db)
+        return Prepared(DUCKDB, relation, partial(self._session, table, parts, lambda: fingerprint(files) == before))
 
     @contextmanager
-    def _session(self, table: Table, stored: Stored, unchanged: Callable[[], bool]) -> Iterator[Session]:
+    def _session(self, table: Table, parts: list[Stored], unchanged: Callable[[], bool]) -> Iterator[Session]:
         with closing(self.cursor()) as db:
-            stored.attach(db)
+            for part in parts:
+                part.attach(db)
             yield _Session(db, table, unchanged)
 
 
@@ -116,25 +121,3 @@ class _Session:
             "It may hold an unclosed quote, a row with too few or too many cells, or text in another encoding. "
             "To find the line, its owner can run dither init on it in an empty folder.",
         )
-
-
-def _find(column: Column, table: Table, stored: Stored) -> StoredColumn:
-    found = [each for each in stored.columns if fold(each.name) == fold(column.name)]
-    if len(found) > 1:
-        message = f'The source of {table.name} has {len(found)} columns called "{column.name}".'
-        raise Refusal("bad_source", message, "Rename all but one.")
-    if not found:
-        # Only names that the policy lists are offered, in case the first line is a row, not a header.
-        listed = [each.name for each in table.columns if any(fold(s.name) == fold(each.name) for s in stored.columns)]
-        fix = suggest("", listed, "policy's columns that it has") if listed else "Check its header and delimiter."
-        raise Refusal("bad_source", f'The source of {table.name} has no column "{column.name}".', fix)
-    return found[0]
-
-
-def _check_format(column: Column, db: duckdb.DuckDBPyConnection) -> None:
-    try:
-        if column.format:
-            db.execute(f"SELECT try_strptime('', {text(column.format)})")
-    except duckdb.Error:
-        message = f'The format of "{column.name}" in the policy is not one that can be read.'
-        raise Refusal("bad_policy", message, 'Use strptime\'s codes, such as "%d/%m/%Y".') from None

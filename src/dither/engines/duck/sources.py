@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import glob
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -15,8 +16,6 @@ import duckdb
 from dither.engines.duck.dialect import text
 from dither.errors import Refusal
 from dither.policy.model import CsvFile, ParquetFiles
-
-_FRAME = "private_frame"
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Stored:
 
     def attach(self, db: duckdb.DuckDBPyConnection) -> None:
         if self.frame is not None:
-            db.register(_FRAME, self.frame)
+            db.register(_name_of(self.frame), self.frame)
 
 
 def files_of(source: CsvFile | ParquetFiles) -> list[Path]:
@@ -57,39 +56,51 @@ def fingerprint(files: list[Path]) -> list[object]:
     return [stat and (stat.st_ino, stat.st_size, stat.st_mtime_ns) for stat in found]
 
 
-def open_files(source: CsvFile | ParquetFiles, files: list[Path], db: duckdb.DuckDBPyConnection) -> Stored:
-    paths = f"[{', '.join(text(glob.escape(str(file))) for file in files)}]"
+def open_files(source: CsvFile | ParquetFiles, files: list[Path], db: duckdb.DuckDBPyConnection) -> list[Stored]:
+    """One part for each set of files that share a schema."""
     if isinstance(source, CsvFile):
-        return _open_csv(source, paths)
+        return [_open_csv(source, _paths(files))]
     try:
-        in_milliseconds = "converted_type = 'TIMESTAMP_MILLIS' OR logical_type LIKE 'Timestamp%MilliSeconds%'"
-        if db.execute(f"SELECT 1 FROM parquet_schema({paths}) WHERE {in_milliseconds}").fetchall():
-            return open_frame(_through_arrow(files), db)
-        options = "union_by_name = true, hive_types_autocast = false, utf8_validation = 'replace'"
-        return _described(f"read_parquet({paths}, {options})", db)
+        schemas = db.execute(
+            "SELECT list(file_name ORDER BY file_name), bool_or(in_milliseconds) FROM ("
+            "SELECT file_name, list((name, type, converted_type, scale, logical_type) ORDER BY column_id) AS layout, "
+            "bool_or(converted_type = 'TIMESTAMP_MILLIS' OR logical_type LIKE 'Timestamp%MILLIS=Milli%') "
+            f"AS in_milliseconds FROM parquet_schema({_paths(files)}) GROUP BY file_name) GROUP BY layout ORDER BY 1"
+        ).fetchall()
+        options = "hive_types_autocast = false, utf8_validation = 'replace'"
+        return [
+            open_frame(_through_arrow(alike), db)
+            if in_milliseconds
+            else _described(f"read_parquet({_paths(alike)}, {options})", db)
+            for alike, in_milliseconds in schemas
+        ]
     except (duckdb.Error, OSError, ValueError, TypeError):
         pass
     raise Refusal("bad_source", f"{source.path} is not readable as Parquet.", "Check that it was written in full.")
 
 
 def open_frame(frame: Any, db: duckdb.DuckDBPyConnection) -> Stored:
-    db.register(_FRAME, frame)
-    return replace(_described(_FRAME, db), frame=frame)
+    db.register(_name_of(frame), frame)
+    return replace(_described(_name_of(frame), db), frame=frame)
 
 
-def _through_arrow(files: list[Path]) -> Any:
+def _name_of(frame: Any) -> str:
+    return f"frame{id(frame)}"
+
+
+def _paths(files: Iterable[Path | str]) -> str:
+    return f"[{', '.join(text(glob.escape(str(file))) for file in files)}]"
+
+
+def _through_arrow(files: list[str]) -> Any:
     """DuckDB's reader turns milliseconds into microseconds, and raises on a row that overflows.
     Arrow's leaves them alone."""
-    import pyarrow as pa
-    import pyarrow.dataset
+    from pyarrow.dataset import dataset
 
     from dither.policy.frames import without_zones
 
-    options = {"source": list(map(str, files)), "format": "parquet", "partitioning": "hive"}
-    found = pyarrow.dataset.dataset(**options)
-    schemas = [found.schema, *(fragment.physical_schema for fragment in found.get_fragments())]
-    schema = pa.unify_schemas(list(map(without_zones, schemas)), promote_options="permissive")
-    return pyarrow.dataset.dataset(**options, schema=schema)
+    schema = dataset(files, format="parquet", partitioning="hive").schema
+    return dataset(files, without_zones(schema), format="parquet", partitioning="hive")
 
 
 def _described(sql: str, db: duckdb.DuckDBPyConnection) -> Stored:

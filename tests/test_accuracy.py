@@ -94,3 +94,13 @@ def test_one_unusual_group_is_not_reported_as_ordinary():
     odd = accuracy.Trials(means.value[:, 0], means.low[:, 0], means.high[:, 0], means.truth[0])
     # Its 55 people are barely more than can hide, and the others' means are near 50.
     assert np.mean(odd.high > 300) >= 0.9 and odd.coverage >= 0.8
+
+
+@pytest.mark.parametrize("rows", [1, 40])
+@pytest.mark.parametrize(("aggregate", "people"), [("SUM(x)", 65), ("AVG(x)", 130), ("AVG(x)", 230)])
+def test_barely_enough_people_to_show_a_size_are_too_many_to_hide(aggregate, people, rows):
+    rng = np.random.default_rng(3)
+    person = np.repeat(np.arange(people), rows)
+    table = {"person": person, "g": 0 * person, "x": rng.lognormal(11, 0.45, people)[person]}
+    (result,) = accuracy.trials(table, aggregate, False, 80, seeded())
+    assert result.coverage >= 0.9 and result.nulls < 0.7

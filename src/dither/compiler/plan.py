@@ -80,16 +80,20 @@ class Scan:
 
 @dataclass(frozen=True)
 class Schedule:
-    """A measure's passes in order, each with its share of the measure's budget.
+    """A measure's passes, in order. What the earlier ones do not spend goes to the last, the totals."""
 
-    `size` lists tries at the size of the values, made in turn until one finds it. Each has a second
-    share for the centre that follows it, if the measure has one. What is not spent goes to the totals.
-    """
-
+    #: Of the query's budget.
+    share: Fraction
+    #: Tries at the size of the values, made in turn until one finds it: each one's part of the
+    #: measure's share, and the part for the centre that follows it.
     size: tuple[tuple[Fraction, Fraction], ...] = ()
+    #: A measure that hands over a part of its share if the first try fails, and that part.
+    lender: tuple[int, Fraction] | None = None
+    #: The part of what is then left that buys the cap, and how steeply the cap's prior falls.
     cap: Fraction = Fraction(0)
-    #: How steeply the prior on the cap falls.
     cap_power: float = 0.0
+    #: The cap is this multiple of the one that the search finds.
+    headroom: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -130,8 +134,7 @@ class Layout:
 class Plan:
     sql: str
     scan: Scan
-    #: For each measure: its share of `spend`, and its passes.
-    shares: tuple[Fraction, ...]
+    #: One for each measure.
     schedules: tuple[Schedule, ...]
     aggregates: tuple[Aggregate, ...]
     layout: Layout

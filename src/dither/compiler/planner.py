@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from fractions import Fraction
-
 from dither.budget.ledger import Balance
 from dither.compiler.expressions import Evaluate, leaves, too_complex
 from dither.compiler.measures import Measures
@@ -30,10 +28,9 @@ def plan_query(sql: str, terms: Terms, policy: Policy, balance: Balance, evaluat
         raise too_complex() from None
     _check_names(selection.layout, aggregates)
     scan = Scan(table, selection.where, selection.keys, tuple(measures.measures))
-    shares = (Fraction(1, len(scan.measures)),) * len(scan.measures)
-    schedules = tuple(schedule(measure, scan) for measure in scan.measures)
-    spend, cost = price(scan, shares, terms, balance)
-    return Plan(sql, scan, shares, schedules, aggregates, selection.layout, spend, cost, terms.confidence)
+    schedules = tuple(schedule(index, scan, aggregates) for index in range(len(scan.measures)))
+    spend, cost = price(scan, terms, balance)
+    return Plan(sql, scan, schedules, aggregates, selection.layout, spend, cost, terms.confidence)
 
 
 def _check_size(groups: int, aggregates: int) -> None:

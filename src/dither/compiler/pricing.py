@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -10,14 +10,16 @@ from dither.budget.conversion import rho_of_epsilon, rho_within
 from dither.budget.cost import Cost, Currency, Number, amount_of, probability, show
 from dither.budget.ledger import Balance
 from dither.budget.spend import Spend
-from dither.compiler.plan import Measure, Scan, Schedule
+from dither.compiler.plan import Aggregate, Scan, Schedule
 from dither.errors import Refusal, clip
 
 #: The least that a query may spend: below it the noise would not fit the samplers' integers.
 SMALLEST = {"laplace": Fraction(1, 10**6), "gaussian": Fraction(1, 10**13)}
 
-#: Many people show their values' size at the first try. A few hundred need the second.
-_SIZE_TRIES = tuple((Fraction(size, 100), Fraction(centre, 100)) for size, centre in ((2, 6), (12, 10), (30, 12)))
+#: Many people show their values' size at the first try. A few hundred need the second. The third is
+#: for too few to show a centre. Each leaves the totals at least twice its own share, so that people
+#: who were enough to pass it are too many to hide above the cap.
+_SIZE_TRIES = tuple((Fraction(size, 100), Fraction(centre, 100)) for size, centre in ((2, 6), (12, 10), (24, 0)))
 
 
 @dataclass(frozen=True)
@@ -47,23 +49,33 @@ class Terms:
         return {self.currency: show(self.amount), "delta": delta, "confidence": self.confidence}
 
 
-def schedule(measure: Measure, scan: Scan) -> Schedule:
-    """A steep prior keeps the cap from overshooting, and a gentle one from stopping short of a cluster
-    of heavy people. The second matters more where the best cap leaves almost nobody above it (few
-    groups) and where the budget is divided (several measures). With many groups the best cap leaves
-    many people above it, and a rough search will do."""
+def schedule(index: int, scan: Scan, aggregates: tuple[Aggregate, ...]) -> Schedule:
+    """Measures share the budget equally."""
+    measure, share = scan.measures[index], Fraction(1, len(scan.measures))
     if measure.cap is not None:
-        return Schedule()
+        return Schedule(share)
+    # A steep prior keeps the cap from overshooting, and a gentle one from stopping short of a cluster
+    # of heavy people. The second matters more where the best cap leaves almost nobody above it (few
+    # groups) and where the budget is divided. With many groups, a rough search will do.
     if scan.groups >= 100:
         percent, power = 7, 4.0
     elif scan.groups < 4:
         percent, power = 20, 3.0
     else:
         percent, power = (14, 5.0) if len(scan.measures) == 1 else (25, 4.5)
-    return Schedule(_SIZE_TRIES if measure.buys_size else (), Fraction(percent, 100), power)
+    bought = Schedule(share, cap=Fraction(percent, 100), cap_power=power)
+    if not measure.buys_size:
+        return bought
+    tries = tuple((size, centre * measure.centred) for size, centre in _SIZE_TRIES)
+    # Among a few hundred people, a mean is limited by the sum of its values, not by its count.
+    count = next((each.rows[0][0] for each in aggregates if each.values == index and each.rows), None)
+    reported = any(each.kind == "count" and count in each.measures for each in aggregates)
+    lender = None if count is None else (count, Fraction(2 if reported else 3, 5))
+    # Unbounded values have a tail, in which the search stops short of the few people that matter.
+    return replace(bought, size=tries, lender=lender, headroom=1 + scan.groups**-0.5)
 
 
-def price(scan: Scan, shares: tuple[Fraction, ...], terms: Terms, balance: Balance) -> tuple[Spend, Cost]:
+def price(scan: Scan, terms: Terms, balance: Balance) -> tuple[Spend, Cost]:
     """What the mechanisms may spend, and what the ledger is charged for it."""
     budget, amount = balance.budget, terms.amount
     if budget.currency == "rho":
@@ -77,7 +89,7 @@ def price(scan: Scan, shares: tuple[Fraction, ...], terms: Terms, balance: Balan
         delta = min(budget.delta * amount / budget.amount, balance.remaining.delta)
     if delta > 0 and amount >= SMALLEST["laplace"]:
         rho = rho_within(amount, delta)
-        if rho >= SMALLEST["gaussian"] and _gaussian_is_quieter(scan, shares, amount, rho):
+        if rho >= SMALLEST["gaussian"] and _gaussian_is_quieter(scan, amount, rho):
             return Spend("gaussian", rho), Cost("epsilon", amount, delta)
     return Spend("laplace", amount), Cost("epsilon", amount)
 
@@ -89,11 +101,9 @@ def check_large_enough(spend: Spend) -> None:
         raise Refusal(f"bad_{name}", message, "Ask with more.")
 
 
-def _gaussian_is_quieter(scan: Scan, shares: tuple[Fraction, ...], epsilon: Fraction, rho: Fraction) -> bool:
+def _gaussian_is_quieter(scan: Scan, epsilon: Fraction, rho: Fraction) -> bool:
     """Compares the mean ratio of the variances. Only for people counted in several groups is the L2
     cap known to be the smaller: any other person might put everything in one group."""
-    ratios = [
-        (1 / (2 * rho * share)) / (2 / (epsilon * share) ** 2) / ((measure.kind == "people" and measure.cap) or 1)
-        for measure, share in zip(scan.measures, shares, strict=True)
-    ]
-    return sum(ratios) < len(ratios)
+    count = len(scan.measures)
+    ratio = (count / (2 * rho)) / (2 * (count / epsilon) ** 2)
+    return sum(ratio / (each.cap if each.kind == "people" and each.cap else 1) for each in scan.measures) < count

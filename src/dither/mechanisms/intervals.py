@@ -48,11 +48,10 @@ def total(form: Form, k: float, only_grows: bool) -> Estimate:
     return Estimate(best.value, low, np.maximum(best.high, np.where(up, full.high, wide.high)))
 
 
-def ratio(top: Form, count: Form, k: float, skewed_past: float) -> Estimate:
+def ratio(top: Form, count: Form, k: float, tail: float) -> Estimate:
     """A total over a count. NULL where the noisy count cannot be told from zero.
 
-    Where the total is of distances from a median, a ratio further than `skewed_past` from zero shows
-    which tail is the longer, and that side gets the most room.
+    The sign of `tail` is the side on which what the caps left out most likely lies, or zero for neither.
     """
     # Where most groups are clearly not empty, less evidence will do for the rest.
     typical = _spread(count, "best", max(k, _THIN / math.sqrt(len(count[0][0].best.variance)))).low
@@ -88,8 +87,7 @@ def ratio(top: Form, count: Form, k: float, skewed_past: float) -> Estimate:
         margin = k * np.sqrt(variance(view)) / np.maximum(count_there, rows)
         return Estimate(centre, centre - margin, centre + margin)
 
-    wide, full, lean = allowing("wide"), allowing("full"), a.value.sum() / max(b.value.sum(), 1)
-    below, above = (full if lean < -skewed_past else wide), (full if lean > skewed_past else wide)
+    below, above = allowing("full" if tail < 0 else "wide"), allowing("full" if tail > 0 else "wide")
     return Estimate(value, np.minimum(low, below.low), np.maximum(high, above.high))
 
 

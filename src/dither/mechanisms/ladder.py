@@ -79,6 +79,10 @@ def read(noisy: Floats, heads: Floats, cap: float, law: Law, deviation: float, u
     # Heavy people are expected where the rest are, but may be anywhere.
     share = np.maximum(np.abs(scores[0]) / max(np.abs(scores[0]).sum(), 1e-300), 1 / groups)
     head_rarity = _rarity(law, 1, np.maximum(heads, 0) / deviation)
+    # People of one kind may fall either side of the step between two far rungs.
+    pairs = _rarity(law, 2, np.maximum(heads[2:-1] + heads[3:], 0) / (deviation * math.sqrt(2)))
+    for side in (head_rarity[2:-1], head_rarity[3:]):
+        np.maximum(side, np.minimum(pairs - 1, 3 * side), out=side)
     best, doubted = np.ones((rungs, groups)), np.ones((rungs, groups))
     for rung in range(1, rungs):
         # How rare the evidence is that anyone is there, and what they would add to all groups together.

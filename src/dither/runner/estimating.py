@@ -7,7 +7,7 @@ import numpy as np
 from dither.compiler.plan import Aggregate, Plan
 from dither.mechanisms import intervals
 from dither.mechanisms.intervals import Estimate, Form
-from dither.runner.measuring import Draw
+from dither.runner.measuring import Draw, Measured
 
 TOO_FEW_PEOPLE = (
     "too few people have a value other than zero for its size to be found privately; "
@@ -42,10 +42,21 @@ def estimate(plan: Plan, aggregate: Aggregate, draw: Draw, miss: float) -> Estim
     origin, width = values.grid.origin, values.grid.unit * values.grid.step
     excess: Form = [(values.reading, 0, width if measure.kind == "split" else 1.0)]
     if aggregate.kind == "mean":
-        mean = intervals.ratio(excess, rows, k, skewed_past=values.cap / 50 if measure.centred else np.inf)
+        tail = _longer_tail(values, measured[aggregate.rows[0][0]]) if measure.centred else 0
+        mean = intervals.ratio(excess, rows, k, tail)
         return Estimate(*(np.clip(origin + each, low, high) for each in (mean.value, mean.low, mean.high)))
     form = [*excess, *((reading, part, origin) for reading, part, _ in rows)]
     return _signed(intervals.total(form, k, only_grows=low >= 0), low, high)
+
+
+def _longer_tail(distances: Measured, rows: Measured) -> float:
+    """The side of the centre on which extreme values probably lie. Values that keep to one side of zero
+    have room only on the far side. Otherwise a mean that is clearly off the median shows it."""
+    lean = distances.reading.best.totals.sum() / max(rows.reading.best.totals[0].sum(), 1)
+    origin = distances.grid.origin
+    if 2 * abs(origin) > distances.cap / rows.cap and lean * np.sign(origin) > -distances.cap / 10:
+        return origin
+    return float(lean) if abs(lean) > distances.cap / 50 else 0
 
 
 def _signed(total: Estimate, low: float, high: float) -> Estimate:

@@ -10,7 +10,7 @@ from dither.compiler.measures import size_of
 from dither.compiler.plan import Measure, Plan
 from dither.mechanisms.ladder import hidden_people, reach
 from dither.results.release import Method
-from dither.runner.measuring import Account, Draw, Measured
+from dither.runner.measuring import Draw, Measured
 from dither.runner.tabulating import Tabulated
 
 _PURPOSES = {
@@ -30,7 +30,7 @@ def method(plan: Plan, draw: Draw) -> Method:
     caps, noise, shares = [], [], []
     for index, (measure, measured) in enumerate(zip(plan.scan.measures, draw.measured, strict=True)):
         label = _label(plan, index)
-        shares.append(f"{label}: {_shares(draw.accounts[index])}.")
+        shares.append(f"{label}: {_shares(draw.spent[index])}.")
         if measured:
             caps.append(f"{label}: {_cap(plan, measure, measured)}")
             noise.append(f"{label}: {_noise(measure, measured)}")
@@ -113,7 +113,7 @@ def _label(plan: Plan, index: int) -> str:
 
 def _cap(plan: Plan, measure: Measure, measured: Measured) -> str:
     size = _amount(measure, measured.cap)
-    if measure.centred:
+    if measure.centred and measured.grid.origin:
         size += f", measured from a centre of {_number(measured.grid.origin)}"
     if measured.euclidean and plan.scan.groups > 1:
         size += " (as the root of a sum of squares over groups)"
@@ -139,10 +139,8 @@ def _noise(measure: Measure, measured: Measured) -> str:
     return f"{law} noise with a standard deviation of about {_amount(measure, deviation)} on {each}."
 
 
-def _shares(account: Account) -> str:
-    return ", ".join(
-        f"{float(100 * share * account.share):.3g}% on {_PURPOSES[purpose]}" for purpose, share in account.spent.items()
-    )
+def _shares(spent: dict[str, Fraction]) -> str:
+    return ", ".join(f"{float(100 * share):.3g}% on {_PURPOSES[purpose]}" for purpose, share in spent.items())
 
 
 def _amount(measure: Measure, size: float) -> str:

@@ -7,21 +7,12 @@ budget comes from the purse, and only what the mechanism returns is kept or stee
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
 
 from dither.budget.spend import Purse, Spend
 from dither.compiler.measures import size_of
-from dither.compiler.passes import (
-    FULL_WEIGHT,
-    MAX_STEPS,
-    UNIT_STEPS,
-    Grid,
-    NormTally,
-    Sizing,
-    Totals,
-    ValueTally,
-)
+from dither.compiler.passes import FULL_WEIGHT, MAX_STEPS, UNIT_STEPS, Grid, NormTally, Sizing, Totals, ValueTally
 from dither.compiler.plan import Measure, Plan
 from dither.engines.snapshot import Snapshot
 from dither.mechanisms import bounds, caps, ladder
@@ -31,23 +22,6 @@ from dither.noise.coins import RandomSource
 
 #: The smallest cap to consider on distances from a centre, as a share of the values' size.
 _LEAST_SPREAD = 2.0**-10
-
-
-@dataclass
-class Account:
-    """One measure's part of the query's budget, and what it went on."""
-
-    purse: Purse
-    share: Fraction
-    spent: dict[str, Fraction] = field(default_factory=dict)
-
-    @property
-    def left(self) -> Fraction:
-        return 1 - sum(self.spent.values(), Fraction(0))
-
-    def take(self, purpose: str, share: Fraction) -> Spend:
-        self.spent[purpose] = self.spent.get(purpose, Fraction(0)) + share
-        return self.purse.take(self.share * share)
 
 
 @dataclass(frozen=True)
@@ -60,47 +34,98 @@ class Measured:
     euclidean: bool
     calibration: Calibration
     reading: ladder.Reading
-    #: Whether people were seen on the last rung, so that there may be any amount above it.
+    #: Whether people were seen past the last rung, who may add any amount.
     overflowed: bool
 
 
 @dataclass(frozen=True)
 class Draw:
-    """For each measure: its result, or None where too few people showed the size of its values."""
-
+    #: For each measure: its result, or None where too few people showed the size of its values.
     measured: tuple[Measured | None, ...]
-    accounts: tuple[Account, ...]
+    #: For each measure: the share of the query's budget that went on each pass.
+    spent: tuple[dict[str, Fraction], ...]
 
 
 def draw(plan: Plan, data: Snapshot, source: RandomSource) -> Draw:
     """One run of every pass. Each call spends the plan's whole cost."""
-    purse = Purse(plan.spend)
-    accounts = tuple(Account(purse, share) for share in plan.shares)
-    measures = list(enumerate(plan.scan.measures))
-    grids = tuple(_grid(plan, index, data, source, accounts[index]) for index, _ in measures)
-    # Under Gaussian noise a declared cap on rows or on a total keeps its meaning: L1 bounds L2.
-    gaussian = plan.spend.law == "gaussian"
-    euclidean = frozenset(i for i, m in measures if gaussian and (m.cap is None or m.kind == "people"))
-    sizing = Sizing(grids, euclidean)
-    measured = (
-        _measure(plan, index, grid, sizing, data, source, accounts[index]) if grid else None
-        for index, grid in enumerate(grids)
+    run, measures = _Run(plan, data, source), plan.scan.measures
+    grids = tuple(
+        run.buy_grid(i) if measure.buys_size else _declared_grid(measure) for i, measure in enumerate(measures)
     )
-    return Draw(tuple(measured), accounts)
+    # Under Gaussian noise a declared cap on rows or on a total keeps its meaning, since L1 bounds L2.
+    gaussian = plan.spend.law == "gaussian"
+    euclidean = frozenset(
+        i for i, each in enumerate(measures) if gaussian and (each.cap is None or each.kind == "people")
+    )
+    sizing = Sizing(grids, euclidean)
+    return Draw(tuple(run.measure(i, grid, sizing) if grid else None for i, grid in enumerate(grids)), run.spent)
 
 
-def _grid(plan: Plan, index: int, data: Snapshot, source: RandomSource, account: Account) -> Grid | None:
-    measure, schedule = plan.scan.measures[index], plan.schedules[index]
-    if not measure.buys_size:
-        return _declared_grid(measure)
-    for share, centre_share in schedule.size:
-        sizes = data.tally(ValueTally(index, "size", bounds.SIZE_BITS))
-        if size := bounds.find_size(source, account.take("size", share), sizes):
-            if not measure.centred:
+class _Run:
+    def __init__(self, plan: Plan, data: Snapshot, source: RandomSource) -> None:
+        self._plan, self._data, self._source = plan, data, source
+        self._purse = Purse(plan.spend)
+        #: What each measure has left, as a share of the query's budget.
+        self._left = [schedule.share for schedule in plan.schedules]
+        self.spent: tuple[dict[str, Fraction], ...] = tuple({} for _ in plan.schedules)
+
+    def buy_grid(self, index: int) -> Grid | None:
+        schedule, left = self._plan.schedules[index], self._left
+        share, sizes = left[index], self._data.tally(ValueTally(index, "size", bounds.SIZE_BITS))
+        for attempt, (for_size, for_centre) in enumerate(schedule.size):
+            if attempt == 1 and schedule.lender:
+                lender, part = schedule.lender
+                loan = left[lender] * part
+                left[lender], left[index], share = left[lender] - loan, left[index] + loan, share + loan
+            size = bounds.find_size(self._source, self._take(index, "size", share * for_size), sizes)
+            if size and for_centre:
+                middles = self._data.tally(ValueTally(index, "middle", bounds.CENTRE_BITS))
+                spend = self._take(index, "centre", share * for_centre)
+                return Grid.spanning(size, bounds.find_centre(self._source, spend, middles, size))
+            if size:
                 return Grid.spanning(size)
-            middles = data.tally(ValueTally(index, "middle", bounds.CENTRE_BITS))
-            return Grid.spanning(size, bounds.find_centre(source, account.take("centre", centre_share), middles, size))
-    return None
+        return None
+
+    def measure(self, index: int, grid: Grid, sizing: Sizing) -> Measured:
+        scan, euclidean = self._plan.scan, index in sizing.euclidean
+        measure = scan.measures[index]
+        # Nobody's norm can pass this.
+        enough = _in_steps(scan.groups, euclidean) if measure.kind == "people" else MAX_STEPS
+        if measure.cap is None:
+            cap, unseen = self._buy_cap(index, grid, sizing, enough)
+            rungs = ladder.rungs_from(cap, enough, MAX_STEPS // 4)
+        else:
+            rungs, unseen = (_declared_cap(measure, measure.cap, grid, euclidean),), 0.0
+
+        cells = measure.parts * scan.groups
+        width = cells + (len(rungs) > 2)  # Far rungs have a head count too.
+        whole_cap = int(measure.cap) if measure.cap and measure.kind != "total" else None
+        calibration = calibrate(self._take(index, "totals", self._left[index]), len(rungs) * width, whole_cap)
+        exact = self._data.totals(Totals(index, sizing, rungs))
+        rounded = coarsen(exact, [cap * FULL_WEIGHT for cap in rungs], width, calibration.steps)
+        noisy = add_noise(self._source, rounded, calibration)
+
+        size = rungs[0] * grid.step if measure.kind == "total" else rungs[0] / grid.unit
+        by_group = noisy[:, :cells].reshape(len(rungs), measure.parts, scan.groups)
+        reading = ladder.read(by_group, noisy[:, -1], size, calibration.law, calibration.deviation, unseen)
+        overflowed = reading.beyond and rungs[0] * ladder.reach(len(rungs) - 1) < enough
+        return Measured(grid, size, euclidean, calibration, reading, overflowed)
+
+    def _buy_cap(self, index: int, grid: Grid, sizing: Sizing, enough: int) -> tuple[int, float]:
+        """The cap in steps, and about how many people the search cannot see above it."""
+        plan, measure, schedule = self._plan, self._plan.scan.measures[index], self._plan.schedules[index]
+        least = 1 if not measure.buys_size else _LEAST_SPREAD if grid.origin else 2.0**-bounds.WINDOW
+        whole = measure.kind != "total" and index not in sizing.euclidean
+        options = caps.candidates(least, enough / grid.unit, whole)
+        spend = self._take(index, "cap", schedule.cap * self._left[index])
+        norms, rest = self._data.tally(NormTally(index, sizing, caps.CAP_BITS)), plan.spend * self._left[index]
+        cap = caps.choose_cap(self._source, spend, norms, options, schedule.cap_power, plan.scan.groups, rest)
+        return math.ceil(cap * schedule.headroom * grid.unit), 1 / max(float(choice_epsilon(spend)), 1e-30)
+
+    def _take(self, index: int, purpose: str, share: Fraction) -> Spend:
+        self._left[index] -= share
+        self.spent[index][purpose] = self.spent[index].get(purpose, Fraction(0)) + share
+        return self._purse.take(share)
 
 
 def _declared_grid(measure: Measure) -> Grid:
@@ -110,42 +135,6 @@ def _declared_grid(measure: Measure) -> Grid:
     if measure.kind == "total":
         return Grid.spanning(min(size_of(measure.bounds) if measure.bounds else math.inf, measure.cap or math.inf))
     return Grid.spanning(1)
-
-
-def _measure(
-    plan: Plan, index: int, grid: Grid, sizing: Sizing, data: Snapshot, source: RandomSource, account: Account
-) -> Measured:
-    measure, groups, euclidean = plan.scan.measures[index], plan.scan.groups, index in sizing.euclidean
-    # What one step of the grid is worth in the result.
-    worth = grid.step if measure.kind == "total" else 1 / grid.unit
-    enough, unseen = MAX_STEPS, 0.0
-    if measure.kind == "people":
-        enough = _in_steps(groups, euclidean)
-    if measure.cap is not None:
-        rungs: tuple[int, ...] = (_declared_cap(measure, measure.cap, grid, euclidean),)
-    else:
-        schedule = plan.schedules[index]
-        spend = account.take("cap", schedule.cap)
-        least = _LEAST_SPREAD if measure.centred else 2.0**-bounds.WINDOW if measure.buys_size else 1
-        options = caps.candidates(least, enough / grid.unit, whole=measure.kind != "total" and not euclidean)
-        norms = data.tally(NormTally(index, sizing, caps.CAP_BITS))
-        rest = plan.spend * account.share * account.left
-        cap = math.ceil(caps.choose_cap(source, spend, norms, options, schedule.cap_power, groups, rest) * grid.unit)
-        rungs = ladder.rungs_from(cap, enough, MAX_STEPS // 4)
-        unseen = 1 / max(float(choice_epsilon(spend)), 1e-30)
-
-    cells = measure.parts * groups
-    width = cells + (len(rungs) > 2)  # Far rungs have a head count too.
-    whole_cap = int(measure.cap) if measure.cap and measure.kind != "total" else None
-    calibration = calibrate(account.take("totals", account.left), len(rungs) * width, whole_cap)
-    exact = data.totals(Totals(index, sizing, rungs))
-    rounded = coarsen(exact, [cap * FULL_WEIGHT for cap in rungs], width, calibration.steps)
-    noisy = add_noise(source, rounded, calibration)
-
-    size, by_group = rungs[0] * worth, noisy[:, :cells].reshape(len(rungs), measure.parts, groups)
-    reading = ladder.read(by_group, noisy[:, -1], size, calibration.law, calibration.deviation, unseen)
-    overflowed = reading.beyond and rungs[0] * ladder.reach(len(rungs) - 1) < enough
-    return Measured(grid, size, euclidean, calibration, reading, overflowed)
 
 
 def _declared_cap(measure: Measure, cap: float, grid: Grid, euclidean: bool) -> int:

@@ -18,8 +18,8 @@ _STORED: dict[str, Type] = {
 }
 #: Every kind of space, the byte-order mark and the characters of no width.
 _SPACE = r"[\s\pZ\x{85}\x{200b}-\x{200f}\x{2060}\x{feff}]"
-#: Ids that are their own key, which spares most rows the whole rule.
-_PLAIN_ID = "[a-z0-9_]+(-[a-z0-9_]+)*|[a-z0-9._+-]+@[a-z0-9.-]+"
+#: Ids of which the rule can change only the case, which spares most rows the rest of it.
+_PLAIN_ID = r"\w+(-\w+)*|[\w.+-]+@[\w.-]+"
 _SCIENTIFIC = "[0-9]([.][0-9]+[eE][+]?|[eE][+])[0-9][0-9]?"
 
 
@@ -64,7 +64,8 @@ def person_sql(raw: str, stored: str, column: Column, alone: bool = True) -> str
     spelled = _spelled(raw, stored)
     key = _canonical(spelled, column.case_sensitive)
     if column.type == "text":
-        return f"CASE WHEN regexp_full_match({spelled}, '{_PLAIN_ID}') THEN {spelled} ELSE {key} END"
+        plain = spelled if column.case_sensitive else f"lower({spelled})"
+        return f"CASE WHEN regexp_full_match({spelled}, '{_PLAIN_ID}') THEN {plain} ELSE {key} END"
     # Integers group faster than text. An id that is no plain integer still names a person, under a
     # hash that lies above every 64-bit integer.
     whole = f"TRY_CAST({raw if policy_type(stored) in ('integer', 'number') else spelled} AS BIGINT)"

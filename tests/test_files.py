@@ -31,6 +31,9 @@ SAVED_AS = {
     "day first": CLEAN.replace("2026-01-31", "31/01/2026")
     .replace("2026-02-01", "1/2/2026")
     .replace("2026-02-13", "13/02/2026"),
+    "decomposed accents": CLEAN.replace("é", "e\u0301"),
+    "totals row": CLEAN + "Total,,2100.5,\n",
+    "rows of nobody": CLEAN + "NA,red,5,2026-01-01\n",
     "unnamed column": CLEAN.replace("\n", ",\n"),
 }
 
@@ -106,6 +109,7 @@ def test_init_writes_what_the_owner_declares(cli):
         (CLEAN, ["--keys", "team"], "needs a column and its values"),
         (CLEAN, ["--bounds", "pay=9,1"], "lower bound"),
         (CLEAN, ["--bounds", "team=a,b"], "text column"),
+        (CLEAN.replace("900", "9OO"), ["--bounds", "pay=0,9"], "'9OO' is not a plain"),
         (CLEAN, ["--delta", "2"], "delta"),
         (CLEAN, ["--max-rows-per-person", "0"], "whole number"),
     ],
@@ -219,3 +223,8 @@ def test_no_cell_of_a_csv_file_fails_a_query(cli, type, sql):
     policy = Path("dither.toml")
     policy.write_text(policy.read_text().replace('v = { type = "text" }', f'v = {{ type = "{type}" }}'))
     assert exact(dither.open(), sql) == [(0,)]
+
+
+def test_a_marker_in_one_column_is_plain_text_in_another(cli):
+    start(cli, "id,pay,country\n1,5,NA\n2,NA,NA\n")
+    assert exact(dither.open(), "SELECT COUNT(pay), COUNT_IF(country = 'NA') FROM t") == [(1, 2)]

@@ -54,6 +54,7 @@ def test_paths_are_relative_to_the_policy_and_keys_are_canonical(tmp_path):
         ("[0, 100]", "[0, inf]", "not of type number"),
         ("[0, 100]", "[0, 1e200]", "within 1e100"),
         ("bounds = [0, 100]", "max_total_per_person = -1", "above zero"),
+        ('{ type = "number", bounds = [0, 100] }', '{ type = "date", format = "DD/MM/YYYY" }', "strptime"),
         ("zero =", "DAY =", "Names ignore case"),
         ("[tables.visits.columns]", 'csv.delimiter = "ab"\n[tables.visits.columns]', "delimiter"),
     ],

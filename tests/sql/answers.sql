@@ -91,3 +91,5 @@ SELECT SUM(IF(member, amount, 0)), AVG(IFNULL(amount, 0)), COUNT(NULLIF(day, 1))
 -- twenty terms
 SELECT SUM(day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + amount)
 FROM sales WHERE day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day > 40
+-- people under a CASE
+SELECT COUNT(DISTINCT CASE WHEN amount > 50 THEN customer END) FROM sales

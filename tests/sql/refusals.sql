@@ -128,3 +128,13 @@ SELECT COUNT(*) FROM sales WHERE note > 3
 SELECT COUNT(*) FROM sales WHERE sold > '01/02/2026'
 -- duplicate_name: "n_low"
 SELECT COUNT(*) AS n, SUM(amount) AS n_low FROM sales
+-- bad_sql: names no column
+SELECT FROM sales GROUP BY day HAVING COUNT(*) > 1
+-- unknown_keys: Did you mean 'north'
+SELECT COUNT(*) FROM sales WHERE region = 'North'
+-- unknown_keys: BETWEEN
+SELECT YEAR(logged), COUNT(*) FROM sales GROUP BY 1
+-- unknown_column: 'single' quotes
+SELECT COUNT(*) FROM sales WHERE region = "north"
+-- type_mismatch: "double" quotes
+SELECT AVG('Time spent (minutes)') FROM sales

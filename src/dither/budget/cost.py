@@ -117,8 +117,11 @@ class Cost:
         return hash(self.encode())
 
     def __str__(self) -> str:
-        text = f"{SYMBOLS[self.currency]} = {show(self.amount)}"
-        return f"{text}, δ = {show(self.delta)}" if self.delta else text
+        amounts = [(SYMBOLS[self.currency], self.amount), *([("δ", self.delta)] if self.delta else [])]
+        return ", ".join(
+            f"{symbol} ≈ {float(amount):.6g}" if "/" in show(amount) else f"{symbol} = {show(amount)}"
+            for symbol, amount in amounts
+        )
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.currency}={show(self.amount)}, delta={show(self.delta)})"

@@ -94,8 +94,10 @@ class Ledger:
 
     def set_budget(self, budget: Cost, reason: str, account: str = DATA) -> None:
         """Record an account's budget, opening the account if it is new. What was spent stays spent."""
-        if not reason.strip():
-            raise Refusal("no_reason", "A change of budget needs a reason.", "Say why, for the record.")
+        if not (reason.strip() and reason.isprintable()):
+            raise Refusal(
+                "no_reason", "A change of budget needs a reason, in one line of text.", "Say why, for the record."
+            )
         with self._store.transaction(write=True) as db:
             if account != DATA and self._latest(db, account) is None:
                 _append(db, _opening(account, budget, reason))

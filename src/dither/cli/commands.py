@@ -42,7 +42,10 @@ def init(options: Namespace) -> None:
     say(*_schema(policy).splitlines(), *(f"Warning: {warning}" for warning in made.warnings))
     sql = shlex.quote(f"SELECT COUNT(*) AS n FROM {policy.tables[0].name}")
     amount = f"--{policy.budget.currency} {float(policy.budget.amount) / 10:.2g}"
-    say("Check these types in the policy. Then ask, for example:", f"  dither query {sql} {amount}")
+    say(
+        "Check these types in the policy: an integer column rounds any fractions. Then ask, for example:",
+        f"  dither query {sql} {amount}",
+    )
 
 
 def query(options: Namespace) -> None:
@@ -159,7 +162,7 @@ def _assignments(given: list[str], flag: str) -> dict[str, list[str]]:
             raise Refusal(
                 "usage",
                 f"{flag} needs a column and its values, not {clip(each)}.",
-                f"For example: {flag} age=18,65",
+                "For example: --keys team=red,blue --bounds age=18,65",
             )
         cells = next(csv.reader([values], skipinitialspace=True))
         parsed.setdefault(name, []).extend(cell.strip() for cell in cells)

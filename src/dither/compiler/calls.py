@@ -11,7 +11,8 @@ from dither.policy.model import Type
 from dither.policy.values import as_type
 
 _WIDENINGS: set[tuple[Type, Type]] = {("integer", "number"), ("date", "timestamp")}
-_TYPE_FIX = "Use CAST, or correct the column's type in the policy."
+DECLARE_TYPE = "declare the column's type in the policy, or in protect's columns=."
+_TYPE_FIX = f"Write dates in quotes as '2026-01-31', use CAST, or {DECLARE_TYPE}"
 
 
 def call(name: str, *args: Expr) -> Expr:

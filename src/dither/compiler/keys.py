@@ -11,11 +11,11 @@ import itertools
 import math
 
 from dither.compiler.calls import all_of
-from dither.compiler.expressions import Call, Evaluate, Expr, Field, Literal, Slot, leaves, substitute
+from dither.compiler.expressions import Call, Evaluate, Expr, Field, Literal, Slot, is_call, leaves, substitute
 from dither.compiler.facts import EPOCH, Facts
 from dither.compiler.plan import Key
-from dither.errors import Refusal
-from dither.policy.model import MAX_GROUPS, Value
+from dither.errors import Refusal, clip
+from dither.policy.model import MAX_GROUPS, Table, Value, fold
 
 _WHOLE = ("floor", "ceil", "round")
 
@@ -23,17 +23,44 @@ _WHOLE = ("floor", "ceil", "round")
 def key_of(expr: Expr, label: str, facts: Facts, evaluate: Evaluate) -> Key:
     values = _domain(expr, facts, evaluate)
     if values is None:
-        column = next((leaf.name for leaf in leaves(expr)), label)
-        raise Refusal(
-            "unknown_keys",
-            f"The groups of {label} are not known in advance (or are more than {MAX_GROUPS:,}), and taking "
-            "them from the rows could reveal a person.",
-            f'Declare keys = [...] for "{column}" in the policy (or bounds, for an integer or a date), '
-            "or list the groups in the query with WHERE ... IN (...).",
-        )
+        raise _unknown(expr, label, facts.table)
     if not values:
         raise Refusal("no_groups", f"WHERE rules out every group of {label}.", "Widen the condition.")
-    return Key(expr, label, tuple(values))
+    constant = (
+        isinstance(expr, Call) and is_call(expr, "case") and all(isinstance(each, Literal) for each in _branches(expr))
+    )
+    return Key(expr, label, tuple(values), complete=constant or facts.listed(expr) is not None)
+
+
+def check_spelling(facts: Facts) -> None:
+    """A condition that misses a declared key only by its case would buy a confident zero."""
+    for column in facts.table.columns:
+        keys = {fold(key): key for key in column.keys or () if isinstance(key, str)}
+        for value in facts.listed(Field(column.name, column.type)) or []:
+            if isinstance(value, str) and fold(value) in keys and value not in (column.keys or ()):
+                message = f"'{clip(value)}' is not a key of \"{column.name}\", and text is compared exactly."
+                raise Refusal("unknown_keys", message, f"Did you mean '{clip(keys[fold(value)])}'?")
+
+
+def _unknown(expr: Expr, label: str, table: Table) -> Refusal:
+    source = next(leaves(expr), Slot(label, "text"))
+    if source.name == table.person.name:
+        return Refusal(
+            "unknown_keys", "A group for each person could reveal a person.", "Group by something that many share."
+        )
+    declare, listing = "keys = [...]", "IN (...)"
+    if source.type != "text":
+        declare, listing = "keys = [...] or bounds = [low, high]", "IN (...) or BETWEEN ... AND ..."
+    return Refusal(
+        "unknown_keys",
+        f"The groups of {label} are not known in advance (or are more than {MAX_GROUPS:,}), and taking "
+        "them from the rows could reveal a person.",
+        f'Declare {declare} for "{source.name}" in the policy, or add WHERE "{source.name}" {listing}.',
+    )
+
+
+def _branches(case: Call) -> tuple[Expr, ...]:
+    return (*case.args[1::2], case.args[-1])
 
 
 def _domain(expr: Expr, facts: Facts, evaluate: Evaluate) -> list[Value] | None:
@@ -73,7 +100,7 @@ def _possible(expr: Expr, facts: Facts, evaluate: Evaluate) -> list[Value] | Non
 
 def _from_arguments(expr: Call, facts: Facts, evaluate: Evaluate) -> list[Value] | None:
     name = expr.function.name
-    choices = (*expr.args[1::2], expr.args[-1]) if name == "case" else expr.args
+    choices = _branches(expr) if name == "case" else expr.args
     domains = []
     for arg in choices:
         if (domain := _domain(arg, facts, evaluate)) is None:

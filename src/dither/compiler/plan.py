@@ -20,6 +20,8 @@ class Key:
     expr: Expr
     label: str
     values: tuple[Value, ...]
+    #: Whether every row that passes WHERE has one of these values.
+    complete: bool
 
 
 @dataclass(frozen=True)

@@ -55,11 +55,11 @@ def schedule(index: int, scan: Scan, aggregates: tuple[Aggregate, ...]) -> Sched
     if measure.cap is not None:
         return Schedule(share)
     # A steep prior keeps the cap from overshooting, and a gentle one from stopping short of a cluster
-    # of heavy people. The second matters more where the best cap leaves almost nobody above it (few
-    # groups) and where the budget is divided. With many groups, a rough search will do.
+    # of heavy people. The second matters more where the best cap leaves almost nobody above it (one
+    # group) and where the budget is divided. With many groups, a rough search will do.
     if scan.groups >= 100:
         percent, power = 7, 4.0
-    elif scan.groups < 4:
+    elif scan.groups == 1:
         percent, power = 20, 3.0
     else:
         percent, power = (14, 5.0) if len(scan.measures) == 1 else (25, 4.5)

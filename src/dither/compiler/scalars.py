@@ -85,7 +85,11 @@ class Translator:
             case exp.Cast():
                 return self._cast(node)
             case exp.Subquery() | exp.Select() | exp.Exists() | exp.Window():
-                raise unsupported(node, "A subquery or window could let one person change another's row.")
+                raise unsupported(
+                    node,
+                    "Over rows, a subquery or window could let one person change another's row. "
+                    "Over aggregates, compute it from the release.",
+                )
         translated = self._logic(node) or self._arithmetic(node) or self._text(node) or self._dates(node)
         if translated is None:
             raise unsupported(node)
@@ -221,7 +225,7 @@ class Translator:
 
 def _literal(node: exp.Literal) -> Literal:
     if node.is_string:
-        return Literal(node.this, "text")
+        return Literal(as_type(node.this, "text"), "text")
     text = str(node.this)
     type: Type = "integer" if re.fullmatch(r"-?[0-9]{1,19}", text) and abs(int(text)) <= MAX_INTEGER else "number"
     try:

@@ -7,10 +7,10 @@ from functools import partial
 
 from sqlglot import exp
 
-from dither.compiler.calls import all_of, condition
-from dither.compiler.expressions import TRUE, Evaluate, Expr, Field, Literal, Slot, leaves, substitute
+from dither.compiler.calls import DECLARE_TYPE, all_of, condition
+from dither.compiler.expressions import TRUE, Call, Evaluate, Expr, Field, Literal, Slot, is_call, leaves, substitute
 from dither.compiler.facts import Facts
-from dither.compiler.keys import key_of
+from dither.compiler.keys import check_spelling, key_of
 from dither.compiler.measures import Wanted, as_count
 from dither.compiler.parse import allow, text_of, unsupported
 from dither.compiler.plan import Key, Layout, Sort, key_slot
@@ -32,6 +32,8 @@ class Selection:
         self._items: list[exp.Expr] = select.expressions
         if any(item.is_star for item in self._items):
             raise Refusal("raw_rows", "SELECT * would release people's rows.", f"{_AGGREGATES}.")
+        if not self._items:
+            raise Refusal("bad_sql", "SELECT names no column.", f"{_AGGREGATES}.")
         if len(self._items) > MAX_COLUMNS:
             raise Refusal("too_large", f"The query has more than {MAX_COLUMNS} columns.", "Split it.")
         self._aliases = {fold(item.alias): item.this for item in self._items if isinstance(item, exp.Alias)}
@@ -44,6 +46,7 @@ class Selection:
         where = select.args.get("where")
         self.where = condition(self._on_rows(where.this)) if where else TRUE
         self._facts = Facts(table, self.where)
+        check_spelling(self._facts)
         self.keys = self._keys()
         self.layout = self._layout()
         if not self.wanted:
@@ -105,6 +108,8 @@ class Selection:
 
     def _column(self, node: exp.Column, aggregates: bool) -> Expr:
         allow(node, ("this", "table"))
+        if not isinstance(node.this, exp.Identifier):
+            raise unsupported(node)
         if node.table and fold(node.table) != self._source:
             raise Refusal("unknown_table", f'The query has no table "{clip(node.table)}".', "Use the name in FROM.")
         name, column = fold(node.name), self._table.column(node.name)
@@ -120,6 +125,8 @@ class Selection:
                 return expanded
         if field is None:
             known = suggest(node.name, (each.name for each in self._table.columns), "columns")
+            if not node.name.isidentifier() or node.this.quoted:
+                known += " Text goes in straight 'single' quotes."
             raise Refusal("unknown_column", f'{self._table.name} has no column "{clip(node.name)}".', known)
         return field
 
@@ -133,6 +140,9 @@ class Selection:
         if isinstance(node.this, exp.Distinct):
             person = self._table.person
             arguments = [self._on_rows(each) for each in node.this.expressions]
+            match arguments:  # CASE WHEN condition THEN person END is another way to write a FILTER.
+                case [Call(args=(only, value, Literal(value=None))) as choice] if is_call(choice, "case"):
+                    arguments, when = [value], all_of(when, only)
             if not isinstance(node, exp.Count) or arguments != [Field(person.name, person.type)]:
                 raise unsupported(node, f'DISTINCT can count people only: COUNT(DISTINCT "{person.name}").')
             return Wanted("people", TRUE, when)
@@ -146,7 +156,9 @@ class Selection:
             return Wanted("count", TRUE if constant else argument, when)
         if argument.type not in ("integer", "number", "boolean"):
             message = f"{text_of(node)} needs numbers, and this is {argument.type}."
-            raise Refusal("type_mismatch", message, "If it holds numbers, correct its type in the policy.")
+            fix = f"If it holds plain numbers, such as 1200.5 but not 1,200 or $5, {DECLARE_TYPE}"
+            quoted = isinstance(argument, Literal)
+            raise Refusal("type_mismatch", message, 'Names go in "double" quotes.' if quoted else fix)
         return Wanted("sum" if isinstance(node, exp.Sum) else "mean", argument, when)
 
     def _by_position(self, node: exp.Expr) -> exp.Expr:

@@ -8,28 +8,24 @@ from __future__ import annotations
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import duckdb
 
-from dither.engines.duck.cells import cell_sql, person_sql, policy_type
+from dither.engines.duck.cells import person_sql, policy_type
 from dither.engines.duck.dialect import text
 from dither.engines.duck.sources import Stored, StoredColumn, csv_lines, files_of, open_files
 from dither.errors import Refusal, clip, suggest
+from dither.owner.column_types import decimal_mark, typed_column
 from dither.policy.model import Column, CsvFile, CsvFormat, ParquetFiles, Type, fold
 from dither.policy.reader import CSV_SUFFIXES, DELIMITERS, PARQUET_SUFFIXES
 
 _MISSING = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "None", "\\N", "-")
+#: A row of totals holds everyone's values, so it must never pass for one more person.
+_TOTALS = "(?i) *((grand|sub)[ -]?)?(totals?|totale|totaal|summe?|gesamt)(:| .*)? *"
 _TITLE_LINES = 30
-_SAMPLE = 2000
-_DAYS = ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y")
-_FORMATS: dict[Type, tuple[str, ...]] = {
-    "date": (*_DAYS, "%d-%m-%Y", "%m-%d-%Y", "%Y/%m/%d", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y"),
-    "time": ("%I:%M%p", "%I:%M %p", "%I:%M:%S %p"),
-    "timestamp": tuple(f"{day} {clock}" for day in _DAYS for clock in ("%H:%M", "%H:%M:%S")),
-}
 
 
 @dataclass
@@ -126,107 +122,37 @@ def _draft_csv(
         db.execute(f"CREATE OR REPLACE TEMPORARY TABLE cells AS SELECT * FROM {stored.sql}")
     except duckdb.Error as error:
         raise _malformed(source, str(error)) from None
-    decimal = _decimal_mark(source, [column for column in named if column is not identity], db)
-    result, missing = Draft(source, identity.name.strip(), []), set()
+    decimal = decimal_mark(source, [column for column in named if column is not identity], db)
+    result = Draft(replace(source, format=replace(source.format, decimal=decimal)), identity.name.strip(), [])
     for column in named:
-        values = f"SELECT {column.sql} AS cell FROM cells WHERE trim({column.sql}) <> ''"
-        markers = f"cell IN ({', '.join(map(text, _MISSING))})"
-        typed = _typed(
-            column.name.strip(),
-            f"{values} AND NOT {markers}",
-            decimal,
-            db,
-            [] if column is identity else result.warnings,
-        )
-        if column is identity and typed.type != "integer":
-            typed = Column(typed.name, "text")
-        if typed.type != "text":
-            missing |= {
-                cell for (cell,) in db.execute(f"SELECT DISTINCT cell FROM ({values}) WHERE {markers}").fetchall()
-            }
-        result.columns.append(typed)
+        if column is identity:
+            result.columns.append(_person_column(column, db, result.warnings))
+        else:
+            result.columns.append(
+                typed_column(column.name.strip(), _cells(column, _MISSING), decimal, db, result.warnings)
+            )
     _check_lines(source, named, db, result.warnings)
-    result.source = replace(source, format=replace(source.format, decimal=decimal, missing=tuple(sorted(missing))))
     return result
 
 
-def _number_pattern(decimal: str) -> str:
-    """No leading zeros: they mark a code, such as 007, which must stay text."""
-    return f" *[+-]?((0|[1-9][0-9]*)([{decimal}][0-9]*)?|[{decimal}][0-9]+)([eE][+-][0-9]+)? *"
+def _cells(column: StoredColumn, without: Iterable[str]) -> str:
+    ignored = ", ".join(map(text, ("", *without)))
+    return f"SELECT {column.sql} AS cell FROM cells WHERE trim({column.sql}) NOT IN ({ignored})"
 
 
-def _decimal_mark(source: CsvFile, columns: list[StoredColumn], db: duckdb.DuckDBPyConnection) -> str:
-    """A comma, if some cell such as 12,5 can mean nothing else and none such as 12.5 says otherwise."""
-
-    def found(pattern: str) -> bool:
-        tests = " OR ".join(f"regexp_full_match({column.sql}, ' *[+-]?{pattern} *')" for column in columns) or "FALSE"
-        return bool(db.execute(f"SELECT 1 FROM cells WHERE {tests} LIMIT 1").fetchall())
-
-    def certain(mark: str) -> bool:
-        return found(f"([0-9]+[{mark}]([0-9][0-9]?|[0-9]{{4,}})|(0|[0-9]{{4,}})[{mark}][0-9]+)")
-
-    if certain("."):
-        return "."
-    # Files with semicolons come from places where 1.234 may be a thousand and more. Under the comma
-    # such a column stays text, with a warning, rather than being guessed.
-    return "," if certain(",") or (source.format.delimiter == ";" and found("[0-9]+[.][0-9]{3}")) else "."
-
-
-def _typed(name: str, cells: str, decimal: str, db: duckdb.DuckDBPyConnection, warnings: list[str]) -> Column:
-    """The narrowest type that reads every cell, or text."""
-    format = CsvFormat(decimal=decimal)
-    number = f"regexp_full_match(cell, '{_number_pattern(decimal)}')"
-    value = cell_sql("cell", "VARCHAR", Column(name, "number"), format)
-    whole = f"{value} = floor({value})"
-    # Past 18 digits a whole number is a code, and as a float it would lose some of them.
-    shapes = {
-        "integer": f"{number} AND {whole}",
-        "number": f"{number} AND NOT regexp_full_match(cell, ' *[0-9]{{19,}} *')",
-        "boolean": "lower(trim(cell)) IN ('true', 'false')",
-        "date": "length(trim(cell)) <= 10",
-    }
-    plain: tuple[Type, ...] = ("integer", "number", "boolean", "date", "time", "timestamp")
-    options = [Column(name, type) for type in plain]
-    options += [Column(name, type, format=each) for type, formats in _FORMATS.items() for each in formats]
-
-    def reads(option: Column) -> str:
-        shape = shapes.get(option.type, "TRUE")
-        if option.format:
-            shape = "regexp_matches(cell, '[0-9]{4}')" if "%Y" in option.format else "TRUE"
-        return f"coalesce({shape} AND {cell_sql('cell', 'VARCHAR', option, format)} IS NOT NULL, FALSE)"
-
-    def unread(option: Column) -> list[Any]:
-        return db.execute(f"SELECT cell FROM ({cells}) WHERE NOT {reads(option)} LIMIT 1").fetchall()
-
-    counts = ", ".join(f"count_if({reads(option)})" for option in options)
-    digits = "count_if(regexp_full_match(cell, '[^a-zA-Z]*[0-9][^a-zA-Z]*') "
-    digits += "AND NOT regexp_full_match(cell, ' *[0-9]+ *'))"
-    ((total, numeric, *read),) = db.execute(
-        f"SELECT count(*), {digits}, {counts} FROM ({cells} LIMIT {_SAMPLE})"
-    ).fetchall()
-    if not total:
-        return Column(name, "text")
-    fits = []
-    for option, count in zip(options, read, strict=True):
-        if count == total and not unread(option):
-            if not option.format:
-                return option
-            fits.append(option)
-    if len(fits) == 1 or (fits and fits[0].type == "time"):
-        return fits[0]
-    most, nearest = max(zip(read, options, strict=True), key=lambda pair: pair[0])
-    if fits:
-        formats = " or ".join(f'format = "{fit.format}"' for fit in fits)
+def _person_column(column: StoredColumn, db: duckdb.DuckDBPyConnection, warnings: list[str]) -> Column:
+    """Its type, and the cells in it that name nobody."""
+    name, markers = column.name.strip(), ", ".join(map(text, _MISSING))
+    nobody = f"trim(cell) IN ({markers}) OR regexp_full_match(cell, '{_TOTALS}')"
+    found = db.execute(f"SELECT DISTINCT trim(cell) FROM ({_cells(column, ())}) WHERE {nobody} ORDER BY 1").fetchall()
+    missing = tuple(cell for (cell,) in found)
+    if missing:
         warnings.append(
-            f'"{name}" is drafted as text: its days and months could be either way round. '
-            f'Set type = "{fits[0].type}" and {formats}.'
+            f'Rows whose "{name}" is {clip(" or ".join(map(repr, missing)))} are taken to be nobody\'s, and count for '
+            'nothing. If such an id is a person, remove it from "missing" in the policy.'
         )
-    elif 2 * most >= total or 2 * numeric >= total:
-        warnings.append(
-            f'"{name}" is drafted as text, because {clip(repr(unread(nearest)[0][0]), 40)} is not a plain '
-            f"{nearest.type if most else 'number or date'}. To calculate with it, mend such cells and set its type."
-        )
-    return Column(name, "text")
+    integers = typed_column(name, _cells(column, missing), ".", db, []).type == "integer"
+    return Column(name, "integer" if integers else "text", missing=missing)
 
 
 def _check_lines(
@@ -243,13 +169,18 @@ def _malformed(source: CsvFile, error: str) -> Refusal:
     if "unicode" in error.lower():
         return _wrong_encoding(source)
     line = re.search(r"Line: (\d+)", error)
-    cause = re.search(r"Expected Number of Columns: \d+ Found: \d+|unterminated quote|Maximum line size", error)
-    return Refusal(
-        "bad_source",
-        f"{source.path.name} is not well-formed CSV{f' at record {line[1]}' if line else ''}: "
-        f"{cause[0].lower() if cause else 'its quotes or line endings are mixed'}.",
-        "Mend it: every row needs as many cells as the header, and every quote must close.",
-    )
+    cells = re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", error)
+    if cells:
+        cause = f"its header has {cells[1]} cells and this line has {cells[2]}"
+        fix = "Mend or delete that line, even if it holds only spaces or a footnote."
+    elif "unterminated quote" in error:
+        cause, fix = "a quote does not close", 'Close it. A quote inside a quoted cell is written twice: "".'
+    elif "Maximum line size" in error:
+        cause, fix = "a record is over 2 MB", "Look for a quote that does not close."
+    else:
+        cause, fix = "it mixes kinds of line ending, or has a stray quote", "Open it and save it again as CSV."
+    where = f" at record {line[1]}" if line else ""
+    return Refusal("bad_source", f"{source.path.name} is not well-formed CSV{where}: {cause}.", fix)
 
 
 def _wrong_encoding(source: CsvFile) -> Refusal:

@@ -60,7 +60,16 @@ def init(
     for table, file, each in zip(tables, files, drafts, strict=True):
         lines += _table(table, file, each, declared, max_rows_per_person)
     document = "\n".join(lines) + "\n"
-    policy = parse_policy(document, path)
+    warnings = [warning for each in drafts for warning in each.warnings]
+    try:
+        policy = parse_policy(document, path)
+    except Refusal as refusal:  # A column that was drafted as text is the usual cause, and its warning says why.
+        causes = [
+            warning
+            for warning in warnings
+            if any(warning.startswith(f'"{name}"') and f".{name}." in refusal.message for name in names)
+        ]
+        raise Refusal(refusal.code, refusal.message, " ".join(causes) or refusal.fix) from None
     try:
         with path.open("x", encoding="utf-8") as written:
             written.write(document)
@@ -73,7 +82,7 @@ def init(
     except Refusal:
         path.unlink()
         raise
-    return Initialised(path, policy, [warning for each in drafts for warning in each.warnings])
+    return Initialised(path, policy, warnings)
 
 
 def _already_there(path: Path) -> Refusal:
@@ -84,6 +93,8 @@ def _preamble(budget: Cost) -> list[str]:
     return [
         "# Everything here is public. Check the types, and add only what you know without looking at the",
         "# rows: keys = [...] on columns to group by, and bounds = [low, high] where there are natural ones.",
+        "# An integer column rounds fractions: make it a number if later rows may have any.",
+        "# If everyone has one row, say so under the table for less noise: max_rows_per_person = 1",
         f"version = {FORMAT_VERSION}",
         'ledger = "dither.ledger"',
         "",
@@ -115,7 +126,8 @@ def _table(
         ]
     lines += ["", f"[{section}.columns]  # Only these can be queried: delete any that should not be."]
     for column in draft.columns:
-        settings: dict[str, object] = {"type": column.type} | ({"format": column.format} if column.format else {})
+        drafted = {"type": column.type, "format": column.format, "missing": column.missing}
+        settings: dict[str, object] = {key: value for key, value in drafted.items() if value}
         for setting, columns in declared.items():
             for each, values in columns.items():
                 if fold(each) == fold(column.name):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -21,7 +22,7 @@ MAX_GROUPS = 100_000
 
 def fold(name: str) -> str:
     """The form in which names are compared: case and surrounding spaces do not count."""
-    return name.strip().casefold()
+    return unicodedata.normalize("NFC", name).strip().casefold()
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Column:
     format: str | None = None
     #: For the person's column: whether ids that differ only in case are different people.
     case_sensitive: bool = False
+    #: Cells that stand for no value, besides the empty one.
+    missing: tuple[str, ...] = ()
     description: str = ""
 
 
@@ -46,8 +49,6 @@ class CsvFormat:
     encoding: str = "utf-8"
     #: Lines above the header.
     skip: int = 0
-    #: Cells that stand for no value, besides the empty one.
-    missing: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -133,9 +133,6 @@ def _source(settings: Mapping[str, Any], where: str, folder: Path) -> Source:
     where = f"{where}.csv"
     csv = _settings(settings.get("csv", {}), where, CsvFormat.__dataclass_fields__)
     delimiter = _choice(csv.get("delimiter", "\t" if suffix == ".tsv" else ","), f"{where}.delimiter", ",;\t|")
-    missing = csv.get("missing", [])
-    if not isinstance(missing, list):
-        raise _bad(f"{where}.missing", "must be a list", 'For example: missing = ["NA"]')
     return CsvFile(
         path,
         CsvFormat(
@@ -144,13 +141,12 @@ def _source(settings: Mapping[str, Any], where: str, folder: Path) -> Source:
             decimal=_choice(csv.get("decimal", "."), f"{where}.decimal", ".,"),
             encoding=_choice(csv.get("encoding", "utf-8"), f"{where}.encoding", ENCODINGS),
             skip=_whole(csv.get("skip", 0), f"{where}.skip", 0, 1000),
-            missing=tuple(_text(each, f"{where}.missing") for each in missing),
         ),
     )
 
 
 def _column(name: str, declared: object, where: str) -> Column:
-    allowed = ("type", "keys", "bounds", "max_total_per_person", "format", "case_sensitive", "description")
+    allowed = ("type", "keys", "bounds", "max_total_per_person", "format", "case_sensitive", "missing", "description")
     settings = _settings(declared, where, allowed, ("type",))
     type = cast(Type, _choice(settings["type"], f"{where}.type", TYPES))
     keys = bounds = total = format = None
@@ -168,10 +164,15 @@ def _column(name: str, declared: object, where: str) -> Column:
         format = _text(settings["format"], f"{where}.format")
         if type not in ("date", "time", "timestamp"):
             raise _bad(f"{where}.format", "applies to dates, times and timestamps only", "Remove it.")
+        if "%" not in format:
+            raise _bad(f"{where}.format", "has none of strptime's codes", 'For day/month/year: format = "%d/%m/%Y"')
     cased = settings.get("case_sensitive", False)
     if not isinstance(cased, bool):
         raise _bad(f"{where}.case_sensitive", "must be true or false", "Leave out the quotes.")
-    return Column(name, type, keys, bounds, total, format, cased, _text(settings.get("description", ""), where))
+    missing = tuple(map(str, _values(settings["missing"], "text", f"{where}.missing"))) if "missing" in settings else ()
+    return Column(
+        name, type, keys, bounds, total, format, cased, missing, _text(settings.get("description", ""), where)
+    )
 
 
 def _bounds(declared: object, type: Type, where: str) -> tuple[Value, Value]:

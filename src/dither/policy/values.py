@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import math
 import numbers
+import unicodedata
 from decimal import Decimal
 
 from dither.policy.model import Type, Value
@@ -21,7 +22,7 @@ def as_type(value: object, type: Type) -> Value:
         match type:
             case "text" if isinstance(value, str | int) and not isinstance(value, bool):
                 str(value).encode()
-                return str(value)
+                return unicodedata.normalize("NFC", str(value))
             case "integer" if numeric:
                 number = Decimal(str(value))
                 if abs(number) <= MAX_INTEGER and number == int(number):

@@ -97,7 +97,9 @@ class Release:
 
     def explain(self) -> str:
         """In plain words: who is protected, the caps, the noise and the cost."""
-        level = f"Each is meant to hold the true answer {100 * self.confidence:g} times in 100."
+        level = (
+            f"Each is meant to hold the true answer, after any declared limits, {100 * self.confidence:g} times in 100."
+        )
         sections = {
             "Who is protected": (self.method.protected,),
             "Caps": self.method.caps,

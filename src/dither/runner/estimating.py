@@ -10,7 +10,7 @@ from dither.mechanisms.intervals import Estimate, Form
 from dither.runner.measuring import Draw, Measured
 
 TOO_FEW_PEOPLE = (
-    "too few people have a value other than zero for its size to be found privately; "
+    "too few people, zeros aside, to find how large the values are at this epsilon; "
     "declare bounds for the column, or ask with a larger epsilon"
 )
 TOO_FAR_APART = "some people add millions of times what the rest do; declare bounds or a cap, or filter them out"

@@ -10,6 +10,7 @@ from dither.compiler.measures import size_of
 from dither.compiler.plan import Measure, Plan
 from dither.mechanisms.ladder import hidden_people, reach
 from dither.results.release import Method
+from dither.runner.estimating import unanswerable
 from dither.runner.measuring import Draw, Measured
 from dither.runner.tabulating import Tabulated
 
@@ -30,7 +31,7 @@ def method(plan: Plan, draw: Draw) -> Method:
     caps, noise, shares = [], [], []
     for index, (measure, measured) in enumerate(zip(plan.scan.measures, draw.measured, strict=True)):
         label = _label(plan, index)
-        shares.append(f"{label}: {_shares(draw.spent[index])}.")
+        shares.append(f"{label}: {_shares(draw.spent[index])}{'' if measured else '; the rest could not be used'}.")
         if measured:
             caps.append(f"{label}: {_cap(plan, measure, measured)}")
             noise.append(f"{label}: {_noise(measure, measured)}")
@@ -50,27 +51,27 @@ def notes(plan: Plan, draw: Draw, table: Tabulated) -> tuple[str, ...]:
             nulls = column.values.count(None)
             where = "" if len(column.values) == 1 else f" in {nulls:,} of {len(column.values):,} rows"
             said.append(f"{column.name} is NULL{where}: {column.reason}.")
-    pairs = [(measure, each) for measure, each in zip(plan.scan.measures, draw.measured, strict=True) if each]
     if limits := _declared_limits(plan):
         said.append(f"The intervals are about the answer after declared limits: {'; '.join(limits)}.")
-    hidden = [
-        hidden_people(each.calibration.law, each.calibration.deviation)
-        for measure, each in pairs
-        if measure.cap is None
+    answered = {index for each in plan.aggregates if not unanswerable(each, draw) for index in each.measures}
+    bought = [
+        each.calibration for i, each in enumerate(draw.measured) if each and i in answered and plan.schedules[i].cap
     ]
-    if hidden and max(hidden) > 1:
+    if (hidden := max((hidden_people(each.law, each.deviation) for each in bought), default=0)) > 1:
         said.append(
-            f"Caps were chosen privately. Up to about {max(hidden):,} people who each add far more than the "
-            "rest could be missing from the answer and its interval."
+            f"If fewer than about {hidden:,} people each add many times what the others do, the answer and its "
+            "interval may leave them out. Declared caps and bounds avoid this."
         )
-    if labels := [key.label for key in plan.scan.keys]:
-        said.append(f"Groups are fixed in advance: rows with any other {' or '.join(labels)} are left out.")
+    if labels := [key.label for key in plan.scan.keys if not key.complete]:
+        said.append(f"Rows are left out where {' or '.join(labels)} is empty or is not one of the listed groups.")
+    counts = {aggregate.slot for aggregate in plan.aggregates if aggregate.kind == "count"}
+    shown = (column for column, (_, expr) in zip(table.columns, plan.layout.columns, strict=True) if expr in counts)
+    if any(value is not None and value < 0 for column in shown for value in column.values):
+        said.append("A negative count is noise on a count near zero. It is kept so that counts add up without bias.")
     if any(column.type == "timestamp" for column in plan.scan.columns):
         said.append("Timestamps that were stored with a time zone are read in UTC.")
     if table.picked:
         said.append("Noisy values picked these rows, so the intervals are widened to allow for that.")
-    if any(column.low is None and column.reason for column in table.columns):
-        said.append("Text and true/false columns computed from noisy values have no interval.")
     return tuple(said)
 
 
@@ -106,37 +107,40 @@ def _label(plan: Plan, index: int) -> str:
     labels = ", ".join(aggregate.label for aggregate in plan.aggregates if index in aggregate.measures)
     measure = plan.scan.measures[index]
     if measure.centred:
-        return f"the values of {labels}"
+        return f"The sum behind {labels}"
     paired = any(index in aggregate.measures and len(aggregate.measures) > 1 for aggregate in plan.aggregates)
-    return f"the rows of {labels}" if paired else labels
+    return f"The count behind {labels}" if paired else labels
 
 
 def _cap(plan: Plan, measure: Measure, measured: Measured) -> str:
     size = _amount(measure, measured.cap)
+    if measure.kind == "people":
+        size = _count(measured.cap, "group")
     if measure.centred and measured.grid.origin:
-        size += f", measured from a centre of {_number(measured.grid.origin)}"
+        size += f" either side of a typical value of {_number(measured.grid.origin)}"
     if measured.euclidean and plan.scan.groups > 1:
         size += " (as the root of a sum of squares over groups)"
     bounds = ""
     if measure.kind in ("split", "total") and measure.bounds:
         bounds = f" Each value is held between {' and '.join(map(_number, measure.bounds))}."
+    if measure.kind == "people" and plan.scan.groups == 1:
+        return "each person counts once."
     if measure.cap is not None:
         return f"a person adds at most {size}, and anyone above that is scaled down.{bounds}"
-    top = measured.reading.top
-    above = "showed too little to use"
-    if top:
-        above = f"showed people with up to {_amount(measure, measured.cap * reach(top))}, who are counted in"
+    above = "too little stood out from that noise to add to the answer"
+    if top := measured.reading.top:
+        above = f"people with up to {reach(top):,} times the cap stood out, and are in the answer"
     return (
-        f"a cap of {size} was chosen privately. What people add above it was measured apart, with "
-        f"more noise, and {above}.{bounds}"
+        f"a cap of {size} for each person was chosen privately. What people have above it was measured "
+        f"separately, with more noise; {above}.{bounds}"
     )
 
 
 def _noise(measure: Measure, measured: Measured) -> str:
     law = f"discrete {measured.calibration.law.capitalize()}"
-    deviation = measured.calibration.deviation * measured.cap
-    each = "each total" if measure.parts == 1 else f"each of {measure.parts} totals for a group"
-    return f"{law} noise with a standard deviation of about {_amount(measure, deviation)} on {each}."
+    deviation = _amount(measure, measured.calibration.deviation * measured.cap)
+    each = "" if measure.parts == 1 else f" on each of the {measure.parts} totals that it is worked out from"
+    return f"{law} noise with a standard deviation of about {deviation}{each}."
 
 
 def _shares(spent: dict[str, Fraction]) -> str:
@@ -146,7 +150,7 @@ def _shares(spent: dict[str, Fraction]) -> str:
 def _amount(measure: Measure, size: float) -> str:
     if measure.kind == "total":
         return _number(size)
-    return _count(size, "group" if measure.kind == "people" else "row")
+    return f"{_number(size)} people" if measure.kind == "people" else _count(size, "row")
 
 
 def _count(size: float, noun: str) -> str:

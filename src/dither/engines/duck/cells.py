@@ -30,7 +30,7 @@ def policy_type(stored: str) -> Type | None:
 
 def cell_sql(raw: str, stored: str, column: Column, csv: CsvFormat | None) -> str:
     """`raw`, whose type in the source is `stored`, as the column's type: NULL where it has no such value."""
-    kind, wanted = policy_type(stored), column.type
+    raw, kind, wanted = _present(raw, stored, column), policy_type(stored), column.type
     if kind == wanted == "boolean":
         return raw
     if kind == wanted == "integer" and not stored.endswith(("UBIGINT", "HUGEINT")):
@@ -42,7 +42,7 @@ def cell_sql(raw: str, stored: str, column: Column, csv: CsvFormat | None) -> st
     # Anything else goes by way of its text. So a 32-bit float keeps the digits that it shows.
     spelled = _spelled(raw, stored)
     if wanted == "text":
-        return f"trim({spelled})" if csv else spelled
+        return f"nfc_normalize(trim({spelled}))" if csv else f"nfc_normalize({spelled})"
     if column.format:
         return _in_calendar(f"try_strptime(trim({spelled}), {text(column.format)})", wanted)
     if wanted in ("integer", "number") and csv and csv.decimal == ",":
@@ -59,6 +59,7 @@ def person_sql(raw: str, stored: str, column: Column, alone: bool = True) -> str
     one cell, never on what other rows hold. Unless the source is `alone`, the key's type follows from
     the declared type only, so that it matches the other files' keys.
     """
+    raw = _present(raw, stored, column)
     if policy_type(stored) == "integer" and alone:
         return raw
     spelled = _spelled(raw, stored)
@@ -77,6 +78,12 @@ def person_sql(raw: str, stored: str, column: Column, alone: bool = True) -> str
         f"WHEN CAST(TRY_CAST({key} AS BIGINT) AS VARCHAR) = {key} THEN TRY_CAST({key} AS BIGINT) "
         f"ELSE CAST(md5_number({key}) >> 2 AS HUGEINT) + {1 << 64} END"
     )
+
+
+def _present(raw: str, stored: str, column: Column) -> str:
+    if not column.missing:
+        return raw
+    return f"(CASE WHEN trim({_spelled(raw, stored)}) NOT IN ({', '.join(map(text, column.missing))}) THEN {raw} END)"
 
 
 def _canonical(spelled: str, case_sensitive: bool) -> str:

@@ -145,6 +145,5 @@ def _open_csv(source: CsvFile, paths: str) -> Stored:
         "escape": text(format.quote),
         "encoding": text(format.encoding),
         "skip": str(format.skip),
-        "nullstr": f"[{', '.join(map(text, dict.fromkeys(('', *format.missing))))}]",
     }
     return Stored(f"read_csv({paths}, {', '.join(f'{key} = {value}' for key, value in options.items())})", columns)

@@ -113,7 +113,7 @@ def tables(restaurant_path: str | None, seed: int) -> Iterator[tuple[str, worklo
     for rows in (100_000, 1_000_000):
         visits = workloads.visits(rows, seed)
         yield f"visits {rows:,}", {"person": visits["visitor_id"], "g": visits["day"], "x": visits["spent"]}
-    yield from (workloads.shapes(seed) | workloads.held_out(seed)).items()
+    yield from workloads.shapes(seed).items()
 
 
 def main() -> None:

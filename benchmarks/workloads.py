@@ -52,23 +52,19 @@ def shapes(seed: int = 0) -> dict[str, Columns]:
     uneven["g"] = np.minimum(rng.zipf(1.5, uneven["g"].size), 40) - 1
     teams = _table(rng, np.ones(6000, int), lambda n: rng.normal(50, 10, n.size), 100)
     teams["x"][teams["g"] == 0] += 350
-    return tables | {"one odd group": teams}
+    return tables | {"one odd group": teams} | _tails(np.random.default_rng(seed + 1000))
 
 
-def held_out(seed: int = 0) -> dict[str, Columns]:
-    """Shapes that no constant in the mechanisms was chosen on."""
-    rng = np.random.default_rng(seed + 1000)
+def _tails(rng: np.random.Generator) -> dict[str, Columns]:
     ones = np.ones(300, int)
     pareto = np.minimum(rng.pareto(1.6, 30_000) + 1, 3000).astype(int)
     regulars = np.where(rng.random(10_000) < 0.1, 25, rng.integers(1, 3, 10_000))
     bosses = _table(rng, ones, lambda n: rng.uniform(28_000, 95_000, n.size).round(-2), 2)
     bosses["x"][:3] = (240_000, 310_000, 420_000)
     return {
-        "held out: 300 with bosses": bosses,
-        "held out: power law": _table(rng, pareto, lambda n: rng.gamma(2, 5 * np.log(n + 2)), 5),
-        "held out: regulars": _table(rng, regulars, lambda n: rng.normal(np.where(n > 9, 12, 45), 4), 2),
-        "held out: gains and losses": _table(
-            rng, rng.poisson(3, 5000) + 1, lambda n: 40 * rng.standard_t(3, n.size), 12
-        ),
-        "held out: tiny debts": _table(rng, rng.geometric(0.6, 1500), lambda n: -rng.exponential(1e-6, n.size), 4),
+        "300 with bosses": bosses,
+        "power law": _table(rng, pareto, lambda n: rng.gamma(2, 5 * np.log(n + 2)), 5),
+        "regulars": _table(rng, regulars, lambda n: rng.normal(np.where(n > 9, 12, 45), 4), 2),
+        "gains and losses": _table(rng, rng.poisson(3, 5000) + 1, lambda n: 40 * rng.standard_t(3, n.size), 12),
+        "tiny debts": _table(rng, rng.geometric(0.6, 1500), lambda n: -rng.exponential(1e-6, n.size), 4),
     }

@@ -7,6 +7,7 @@ import workloads
 from helpers import draws, protect, seeded
 
 import dither
+from dither.mechanisms import tails
 
 SHAPES = workloads.shapes(seed=11)
 ALL = "COUNT(*), SUM(x), AVG(x)"
@@ -104,3 +105,13 @@ def test_barely_enough_people_to_show_a_size_are_too_many_to_hide(aggregate, peo
     table = {"person": person, "g": 0 * person, "x": rng.lognormal(11, 0.45, people)[person]}
     (result,) = accuracy.trials(table, aggregate, False, 80, seeded())
     assert result.coverage >= 0.9 and result.nulls < 0.7
+
+
+def test_a_tail_is_foreseen_from_the_people_below_the_cap():
+    edges = 2.0 ** np.arange(-4, 0)
+    power_law = tails.foresee(-np.diff(10 * edges**-1.6), 1.0, edges, 100, 4)
+    # Ten people are above the cap, and those past four caps hold 10 * 1.6 / 0.6 * 4^-0.6 caps.
+    assert 11.6 < power_law.far < 4 * 11.6 and 4 < power_law.near < 12
+    exponential = tails.foresee(-np.diff(20_000 * np.exp(-10 * edges)), 1.0, edges, 100, 4)
+    assert exponential.far < 1 and exponential.near < 3
+    assert tails.foresee(np.array([300.0, 600.0, 1200.0]), 1.0, edges, 100, 4) == tails.Tail()

@@ -120,3 +120,13 @@ def test_gaussian_noise_caps_the_euclidean_norm():
     two = 4  # The fifth candidate: 1, 1.25, 1.5, 1.75, 2.
     (move,) = check_neighbours(*pair, "SELECT COUNT(*) FROM t GROUP BY g", pick=lambda scores, drawn: two, rho=1)
     assert math.isclose(move, 1, rel_tol=1e-6)
+
+
+@pytest.mark.parametrize(("rows", "used"), [(1, 1 / 32), (3, 19 / 32), (16, 1), (17, 17 / 32)])
+def test_a_head_count_below_the_cap_takes_only_what_the_person_has_to_spare(rows, used):
+    person = {"p": [999] * rows, "g": [0] * rows, "x": [2.0] * rows}
+    thirty_two = 15  # Among the whole candidates: 1 to 8, 10, 12, 14, 16, 20, 24, 28, 32.
+    moves = check_neighbours(
+        protect(REST), protect(joined(REST, person)), "SELECT COUNT(*) FROM t", pick=lambda scores, drawn: thirty_two
+    )
+    assert moves == [pytest.approx(used, rel=1e-6)]

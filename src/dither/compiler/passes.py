@@ -67,8 +67,7 @@ class NormTally:
 
 @dataclass(frozen=True)
 class Totals:
-    """Totals by rung, part and group, and a head count for each rung past the second, in
-    steps times FULL_WEIGHT.
+    """Totals by rung, part and group, and head counts, in steps times FULL_WEIGHT.
 
     Privacy: with v[j] what one person adds to rung j, the sum over j of norm(v[j]) / rungs[j] is at
     most FULL_WEIGHT. With one rung, that is the plain cap.
@@ -78,3 +77,5 @@ class Totals:
     sizing: Sizing
     #: Rising caps, in steps.
     rungs: tuple[int, ...]
+    #: Rising norms, none above half the first cap. People between each two are counted by head.
+    edges: tuple[int, ...] = ()

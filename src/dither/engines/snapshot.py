@@ -12,7 +12,7 @@ from dither.compiler.plan import Scan
 from dither.engines.base import Prepared, Session
 from dither.engines.contributions import Contributions, real
 from dither.engines.rows import rows_sql
-from dither.engines.weights import heads_sql, row_limit, totals_sql, weights_sql
+from dither.engines.weights import bands_sql, heads_sql, row_limit, totals_sql, weights_sql
 
 # Places in a tally stop at these sizes, so that taking their logarithm cannot fail.
 _SMALLEST, _LARGEST = 2.0**-200, 2.0**200
@@ -49,7 +49,7 @@ class Snapshot:
         return tally
 
     def totals(self, step: Totals) -> dict[tuple[int, int], int]:
-        """By rung and place: each part's groups in turn, and then the head count. Zeros may be absent."""
+        """By rung and place: each part's groups in turn, and then head counts. Zeros may be absent."""
         scan, added = self._scan, self._contributions(step.sizing)
         source, norms = self._people(added)
         weights = self._keep(weights_sql(scan, step, norms, self._dialect))
@@ -58,8 +58,11 @@ class Snapshot:
             for index, total in enumerate(sums):
                 if total:
                     totals[rung + index % 2, index // 2 * groups + cell] += int(total)
+        cells = scan.measures[step.measure].parts * groups
         for rung, heads in self._fetch(heads_sql(weights)) if len(step.rungs) > 2 else []:
-            totals[rung, scan.measures[step.measure].parts * groups] = int(heads) * FULL_WEIGHT
+            totals[rung, cells] = int(heads) * FULL_WEIGHT
+        for band, people in enumerate(self._fetch(bands_sql(step, norms))[0] if step.edges else []):
+            totals[0, cells + band] = people * (step.rungs[0] // 2) * FULL_WEIGHT
         return totals
 
     def _extremes(self) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from dither.compiler.passes import FULL_WEIGHT, Totals
 from dither.compiler.plan import Measure, Scan
 from dither.engines.base import Dialect
@@ -33,6 +35,17 @@ def totals_sql(sums: list[str], source: str, weights: str) -> str:
 def heads_sql(weights: str) -> str:
     """A SELECT of each far rung and its head count."""
     return f"SELECT rung, sum(head) FROM {weights} AS heavy WHERE rung > 0 GROUP BY rung"
+
+
+def bands_sql(step: Totals, norms: str) -> str:
+    """A SELECT of the number of people between each two edges.
+
+    Privacy: each is in one band at most, and has used at most half of the first cap on the groups.
+    They add the other half to their band's head count.
+    """
+    norm, edges = f"norm{step.measure}", step.edges
+    counts = (f"count(CASE WHEN {norm} > {low} AND {norm} <= {high} THEN 1 END)" for low, high in pairwise(edges))
+    return f"SELECT {', '.join(counts)} FROM {norms} AS norms WHERE {norm} <= {step.rungs[0] // 2}"
 
 
 def weights_sql(scan: Scan, step: Totals, norms: str, dialect: Dialect) -> str:

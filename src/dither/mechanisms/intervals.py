@@ -44,8 +44,11 @@ def total(form: Form, k: float, only_grows: bool) -> Estimate:
     `only_grows` says that no value is negative, and then the other side needs none."""
     best, wide, full = (_spread(form, view, k) for view in ("best", "wide", "full"))
     up, down = only_grows | (wide.low > 0), wide.high < 0
-    low = best.low if only_grows else np.minimum(best.low, np.where(down, full.low, wide.low))
-    return Estimate(best.value, low, np.maximum(best.high, np.where(up, full.high, wide.high)))
+    unseen = _unseen(form)
+    low = best.low if only_grows else np.minimum(best.low, np.where(down, full.low, wide.low)) - unseen * ~up
+    high = np.maximum(best.high, np.where(up, full.high, wide.high)) + unseen * ~down
+    restored = _spread([(reading, part, weight * (1 + reading.shortfall)) for reading, part, weight in form], "best", k)
+    return Estimate(restored.value, np.minimum(low, restored.value), np.maximum(high, restored.high))
 
 
 def ratio(top: Form, count: Form, k: float, tail: float) -> Estimate:
@@ -88,7 +91,18 @@ def ratio(top: Form, count: Form, k: float, tail: float) -> Estimate:
         return Estimate(centre, centre - margin, centre + margin)
 
     below, above = allowing("full" if tail < 0 else "wide"), allowing("full" if tail > 0 else "wide")
-    return Estimate(value, np.minimum(low, below.low), np.maximum(high, above.high))
+    # A split's unseen rows may have any value in its range; a centred total's lie mostly in its tail.
+    unseen, apart = _unseen(top) / rows, top[0][0] is not count[0][0]
+    down, up = (unseen * (tail <= 0), unseen * (tail >= 0)) if apart else (_unseen(count) / rows * value, unseen)
+    return Estimate(value, np.minimum(low, below.low) - down, np.maximum(high, above.high) + up)
+
+
+def _unseen(form: Form) -> Floats:
+    """The most that people unseen in the tails would add, if each put everything in one part."""
+    most: dict[int, Floats] = {}
+    for reading, _, weight in form:
+        most[id(reading)] = np.maximum(most.get(id(reading), 0), abs(weight) * reading.unseen)
+    return np.asarray(np.sum(list(most.values()), axis=0))
 
 
 def _spread(form: Form, view: Which, k: float) -> Estimate:

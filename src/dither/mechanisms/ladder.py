@@ -19,7 +19,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from dither.budget.spend import Law
+from dither.mechanisms import tails
 from dither.mechanisms.tallies import Floats
+from dither.mechanisms.totals import Calibration
 
 #: Each rung's cap, as a multiple of the first.
 MULTIPLES = (1, 4, *(16 * 3**far for far in range(12)))
@@ -51,10 +53,26 @@ class Reading:
     wide: View
     #: Allows for several times as much, for the side on which it most likely lies.
     full: View
+    #: The share by which `best` probably falls short, to judge by the tail below the cap.
+    shortfall: float
+    #: By group: how much more may lie on far rungs, to judge by the same.
+    unseen: Floats
     #: The highest rung that clearly showed anyone.
     top: int
     #: Whether the last rung, which counts the heads of everyone past the ladder, showed anyone.
     beyond: bool
+
+
+@dataclass(frozen=True)
+class Search:
+    """What is public about how the cap was bought."""
+
+    #: About how many people the search may have left a little above the cap.
+    unseen: float
+    #: Of the bands below the cap, in caps.
+    edges: Floats
+    #: Whether values may have either sign.
+    signed: bool
 
 
 def reach(rung: int) -> int:
@@ -68,12 +86,17 @@ def rungs_from(cap: int, enough: int, limit: int) -> tuple[int, ...]:
     return tuple(cap * multiple for multiple in MULTIPLES[:needed] if cap * multiple <= limit)
 
 
-def read(noisy: Floats, heads: Floats, cap: float, law: Law, deviation: float, unseen: float) -> Reading:
-    """`noisy` is by rung, part and group, and `heads` by rung, each in its rung's cap.
-
-    `unseen` is about how many people the search for the cap may have left a little above it.
-    """
-    rungs, parts, groups = noisy.shape
+def read(released: Floats, parts: int, groups: int, cap: float, calibration: Calibration, search: Search) -> Reading:
+    """`released` has a row for each rung, in that rung's cap: each part's groups, and then head counts."""
+    rungs, cells, law, deviation = len(released), parts * groups, calibration.law, calibration.deviation
+    noisy = released[:, :cells].reshape(rungs, parts, groups)
+    if rungs == 1:
+        only = View(noisy[0] * cap, np.full(groups, (deviation * cap) ** 2))
+        return Reading(only, only, only, only, 0.0, np.zeros(groups), 0, False)
+    heads, most_above = released[:, cells], 6 * search.unseen + 2 * groups * deviation
+    tail = tails.foresee(2 * released[0, cells:], 2 * deviation, search.edges, most_above, MULTIPLES[1])
+    # A tail that shows says better than the search what the second rung may hold.
+    unseen = min(search.unseen, max(tail.near, search.unseen / 2)) if tail.near else search.unseen
     noise = deviation * math.sqrt(parts)
     scores = noisy.sum(axis=1) / noise
     # Heavy people are expected where the rest are, but may be anywhere.
@@ -111,7 +134,11 @@ def read(noisy: Floats, heads: Floats, cap: float, law: Law, deviation: float, u
     views = [view(first, first), view(best, best**2), view(wide, wide), view(full, full)]
     for rung in range(1, top + 1):
         views[1] = _share_out(views[1], noisy[rung] * sizes[rung], deviation * sizes[rung], 1 - best[rung], share, law)
-    return Reading(views[0], views[1], views[2], views[3], top, rungs > 2 and bool(head_rarity[-1] > _PLAIN))
+    # What probably rose is put back in proportion, as far as the second rung does not deny it.
+    risen = min(tail.near, max(noisy[1].sum() + deviation * math.sqrt(cells), 0) * MULTIPLES[1])
+    restored = 0.0 if search.signed or top else risen / max(noisy[0].sum(), 10 * risen, 1)
+    beyond = rungs > 2 and bool(head_rarity[-1] > _PLAIN)
+    return Reading(views[0], views[1], views[2], views[3], restored, tail.far * cap * share, top, beyond)
 
 
 def hidden_people(law: Law, deviation: float) -> int:

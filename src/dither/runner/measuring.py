@@ -10,12 +10,14 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 
+import numpy as np
+
 from dither.budget.spend import Purse, Spend
 from dither.compiler.measures import size_of
 from dither.compiler.passes import FULL_WEIGHT, MAX_STEPS, UNIT_STEPS, Grid, NormTally, Sizing, Totals, ValueTally
 from dither.compiler.plan import Measure, Plan
 from dither.engines.snapshot import Snapshot
-from dither.mechanisms import bounds, caps, ladder
+from dither.mechanisms import bounds, caps, ladder, tails
 from dither.mechanisms.calibration import choice_epsilon
 from dither.mechanisms.totals import Calibration, add_noise, calibrate, coarsen
 from dither.noise.coins import RandomSource
@@ -91,23 +93,26 @@ class _Run:
         measure = scan.measures[index]
         # Nobody's norm can pass this.
         enough = _in_steps(scan.groups, euclidean) if measure.kind == "people" else MAX_STEPS
+        edges: tuple[int, ...] = ()
         if measure.cap is None:
             cap, unseen = self._buy_cap(index, grid, sizing, enough)
             rungs = ladder.rungs_from(cap, enough, MAX_STEPS // 4)
+            edges = tails.band_edges(cap, 1 if measure.kind == "total" or euclidean else grid.unit)
         else:
             rungs, unseen = (_declared_cap(measure, measure.cap, grid, euclidean),), 0.0
 
         cells = measure.parts * scan.groups
-        width = cells + (len(rungs) > 2)  # Far rungs have a head count too.
+        width = cells + (tails.BANDS if edges else 0)  # Head counts follow the groups.
         whole_cap = int(measure.cap) if measure.cap and measure.kind != "total" else None
         calibration = calibrate(self._take(index, "totals", self._left[index]), len(rungs) * width, whole_cap)
-        exact = self._data.totals(Totals(index, sizing, rungs))
+        exact = self._data.totals(Totals(index, sizing, rungs, edges))
         rounded = coarsen(exact, [cap * FULL_WEIGHT for cap in rungs], width, calibration.steps)
         noisy = add_noise(self._source, rounded, calibration)
 
         size = rungs[0] * grid.step if measure.kind == "total" else rungs[0] / grid.unit
-        by_group = noisy[:, :cells].reshape(len(rungs), measure.parts, scan.groups)
-        reading = ladder.read(by_group, noisy[:, -1], size, calibration.law, calibration.deviation, unseen)
+        signed = measure.kind == "total" and not (measure.bounds and measure.bounds[0] >= 0)
+        search = ladder.Search(unseen, np.array(edges, float) / rungs[0], signed)
+        reading = ladder.read(noisy, measure.parts, scan.groups, size, calibration, search)
         overflowed = reading.beyond and rungs[0] * ladder.reach(len(rungs) - 1) < enough
         return Measured(grid, size, euclidean, calibration, reading, overflowed)
 

@@ -228,3 +228,18 @@ def test_no_cell_of_a_csv_file_fails_a_query(cli, type, sql):
 def test_a_marker_in_one_column_is_plain_text_in_another(cli):
     start(cli, "id,pay,country\n1,5,NA\n2,NA,NA\n")
     assert exact(dither.open(), "SELECT COUNT(pay), COUNT_IF(country = 'NA') FROM t") == [(1, 2)]
+
+
+@pytest.mark.parametrize("old_spark", [False, True])
+@pytest.mark.parametrize("other", ["008", "A1"])
+def test_folders_of_a_partitioned_table_are_text_and_its_timestamps_cannot_fail(cli, other, old_spark):
+    rows = pa.table({"id": [1, 2], "z": ["007", other], "seen": pa.array([0, 10**16], pa.timestamp("ms"))})
+    pq.write_to_dataset(rows, "t", partition_cols=["z"], use_deprecated_int96_timestamps=old_spark)
+    cli("init", "t/**/*.parquet", "--person", "id", "--budget", HUGE)
+    assert exact(dither.open(), "SELECT COUNT_IF(z = '007'), COUNT(seen), COUNT(*) FROM t") == [(1, 1, 2)]
+
+
+def test_cells_of_several_lines_are_read_anywhere_in_a_large_file(cli):
+    address = '"' + "12 High St, Leeds\n" * 50 + 'UK"'
+    start(cli, "id,v\n" + "".join(f"{i},{address}\n" for i in range(20_000)))
+    assert exact(dither.open(), "SELECT COUNT(v) FROM t") == [(20_000,)]

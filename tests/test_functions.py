@@ -119,6 +119,8 @@ STORED = {
     "float32": pa.array([3e38, math.nan, -math.inf], pa.float32()),
     "float64": pa.array([1e308, math.nan, math.inf]),
     "decimal": pa.array([Decimal(10**36), Decimal("1.5"), None], pa.decimal128(38, 1)),
+    "fine decimal": pa.array([Decimal("99999999.9"), Decimal(1), None], pa.decimal128(38, 30)),
+    "listed moments": pa.array([0, 2**62, None], pa.timestamp("ms", "UTC")).dictionary_encode(),
     "text": pa.array(["\0", "1e+99", "9" * 60]),
     "dictionary": pa.array(["a", None, "7"]).dictionary_encode(),
     "boolean": pa.array([True, False, None]),

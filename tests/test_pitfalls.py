@@ -7,6 +7,7 @@ import datetime as dt
 import math
 import os
 from decimal import Decimal
+from enum import Enum
 
 import numpy as np
 import pandas as pd
@@ -232,6 +233,7 @@ def test_conditions_that_only_look_alike_cannot_escape_the_cap():
         (dt.datetime(2026, 1, 1, 13), "timestamp", dt.date(2026, 1, 1), "HOUR(x) = 13"),
         (5, "text", 0.5, "x = '5'"),
         ("é", "text", b"\xff", "x = 'é'"),
+        (Enum("Grade", {"A": "a"}, type=str).A, None, 5, "x = 'a'"),
         ("None", None, 1, "x IS NOT NULL"),
         (Decimal("1.5"), "number", Decimal("1e-50"), "x = 1.5"),
         (2, "integer", "x", "x = 2"),

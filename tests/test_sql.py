@@ -161,3 +161,9 @@ def test_having_and_limit_see_only_noisy_values():
     assert all(row["n"] > 50 for release in kept for row in release.rows)
     first = draws(db, "SELECT g FROM t GROUP BY g ORDER BY COUNT(*) LIMIT 1", 20, epsilon=0.2)
     assert {release.rows[0]["g"] for release in first} == {0, 1}
+
+
+def test_people_over_the_row_cap_with_no_value_add_nothing():
+    rows = {"p": [1, 2, 3, 3, 3], "g": [0, 1, 0, 0, 1], "x": [10.0, 20.0, None, None, None]}
+    db = protect(rows, {"g": {"keys": [0, 1]}}, max_rows_per_person=2)
+    assert exact(db, "SELECT SUM(x) FROM t GROUP BY g") == [(pytest.approx(10),), (pytest.approx(20),)]

@@ -78,7 +78,7 @@ class Contributions:
     def _norm_of_rows(self, measure: Measure, grid: Grid) -> str:
         """L1. A counted row's parts are never negative and add up to one unit."""
         if measure.kind == "total":
-            return f"sum(abs({self._steps(measure, grid)}))"
+            return f"COALESCE(sum(abs({self._steps(measure, grid)})), 0)"
         return " + ".join(self._counted(marker, grid, None) for marker in self._markers(measure))
 
     def _norm_of_cells(self, index: int, measure: Measure, added: str) -> str:

@@ -44,10 +44,12 @@ def read_frames(
 def without_zones(schema: Any) -> Any:
     """The same moments, in UTC. DuckDB converts a column with a time zone as it scans it, and would
     raise on a value that overflows."""
-    return pa.schema(
-        field.with_type(pa.timestamp(field.type.unit)) if pa.types.is_timestamp(field.type) else field
-        for field in schema
-    )
+
+    def plain(type: Any) -> Any:
+        values = type.value_type if pa.types.is_dictionary(type) else type
+        return pa.timestamp(values.unit) if pa.types.is_timestamp(values) else type
+
+    return pa.schema(field.with_type(plain(field.type)) for field in schema)
 
 
 def _type_of(stored: Any) -> Type | None:
@@ -115,8 +117,9 @@ def _column(values: Any, typed: bool) -> Any:
 
 
 def _text(value: object) -> str | None:
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
-    if not isinstance(value, str) and str(value) in ("None", "nan", "NaN", "<NA>", "NaT"):
-        return None
-    return str(value).encode(errors="replace").decode()
+    """Reads text and bytes as Arrow does, so that it does not matter which of the two read a column."""
+    if isinstance(value, str):
+        return str.encode(value, errors="replace").decode()
+    if isinstance(value, bytes | bytearray | memoryview):
+        return bytes(value).decode(errors="replace")
+    return None if str(value) in ("None", "nan", "NaN", "<NA>", "NaT") else _text(str(value))

@@ -69,10 +69,8 @@ def person_sql(raw: str, stored: str, column: Column, alone: bool = True) -> str
         return f"CASE WHEN regexp_full_match({spelled}, '{_PLAIN_ID}') THEN {plain} ELSE {key} END"
     # Integers group faster than text. An id that is no plain integer still names a person, under a
     # hash that lies above every 64-bit integer.
-    whole = f"TRY_CAST({raw if policy_type(stored) in ('integer', 'number') else spelled} AS BIGINT)"
-    plain = (
-        f"{whole} = {raw}" if policy_type(stored) in ("integer", "number") else f"CAST({whole} AS VARCHAR) = {spelled}"
-    )
+    whole = f"TRY_CAST({raw if stored == 'DOUBLE' else spelled} AS BIGINT)"
+    plain = f"{whole} = {raw}" if stored == "DOUBLE" else f"CAST({whole} AS VARCHAR) = {spelled}"
     return (
         f"CASE WHEN {plain} THEN CAST({whole} AS HUGEINT) "
         f"WHEN CAST(TRY_CAST({key} AS BIGINT) AS VARCHAR) = {key} THEN TRY_CAST({key} AS BIGINT) "
@@ -88,7 +86,7 @@ def _present(raw: str, stored: str, column: Column) -> str:
 
 def _canonical(spelled: str, case_sensitive: bool) -> str:
     tidy = f"nfc_normalize(regexp_replace({spelled}, '^{_SPACE}+|{_SPACE}+$', '', 'g'))"
-    tidy = tidy if case_sensitive else f"lower(upper({tidy}))"
+    tidy = tidy if case_sensitive else f"nfc_normalize(lower(upper({tidy})))"
     whole = f"TRY_CAST({tidy} AS HUGEINT)"
     return (
         f"CASE WHEN regexp_full_match({tidy}, '{_SCIENTIFIC}') AND {whole} = TRY_CAST({tidy} AS DOUBLE) "

@@ -62,17 +62,18 @@ def open_files(source: CsvFile | ParquetFiles, files: list[Path], db: duckdb.Duc
         return [_open_csv(source, _paths(files))]
     try:
         schemas = db.execute(
-            "SELECT list(file_name ORDER BY file_name), bool_or(in_milliseconds) FROM ("
+            "SELECT list(file_name ORDER BY file_name), bool_or(may_overflow) FROM ("
             "SELECT file_name, list((name, type, converted_type, scale, logical_type) ORDER BY column_id) AS layout, "
-            "bool_or(converted_type = 'TIMESTAMP_MILLIS' OR logical_type LIKE 'Timestamp%MILLIS=Milli%') "
-            f"AS in_milliseconds FROM parquet_schema({_paths(files)}) GROUP BY file_name) GROUP BY layout ORDER BY 1"
+            "bool_or(type = 'INT96' OR converted_type = 'TIMESTAMP_MILLIS' "
+            "OR logical_type LIKE 'Timestamp%MILLIS=Milli%') "
+            f"AS may_overflow FROM parquet_schema({_paths(files)}) GROUP BY file_name) GROUP BY layout ORDER BY 1"
         ).fetchall()
         options = "hive_types_autocast = false, utf8_validation = 'replace'"
         return [
             open_frame(_through_arrow(alike), db)
-            if in_milliseconds
+            if may_overflow
             else _described(f"read_parquet({_paths(alike)}, {options})", db)
-            for alike, in_milliseconds in schemas
+            for alike, may_overflow in schemas
         ]
     except (duckdb.Error, OSError, ValueError, TypeError):
         pass
@@ -93,14 +94,20 @@ def _paths(files: Iterable[Path | str]) -> str:
 
 
 def _through_arrow(files: list[str]) -> Any:
-    """DuckDB's reader turns milliseconds into microseconds, and raises on a row that overflows.
-    Arrow's leaves them alone."""
-    from pyarrow.dataset import dataset
+    """DuckDB's reader turns other kinds of timestamp into microseconds, and raises on a row that
+    overflows. Arrow's does not. Folders named column=value are read as text, so that no value has a
+    say in the type of the others."""
+    import pyarrow as pa
+    from pyarrow import dataset
 
     from dither.policy.frames import without_zones
 
-    schema = dataset(files, format="parquet", partitioning="hive").schema
-    return dataset(files, without_zones(schema), format="parquet", partitioning="hive")
+    format = dataset.ParquetFileFormat(coerce_int96_timestamp_unit="us")
+    stored = without_zones(dataset.dataset(files[0], format=format).schema)
+    names = dict.fromkeys(part.partition("=")[0] for part in Path(files[0]).parent.parts if "=" in part)
+    folders = pa.schema((name, pa.string()) for name in names if name not in stored.names)
+    schema = pa.unify_schemas([stored, folders])
+    return dataset.dataset(files, schema, format=format, partitioning=dataset.partitioning(folders, flavor="hive"))
 
 
 def _described(sql: str, db: duckdb.DuckDBPyConnection) -> Stored:
@@ -138,6 +145,8 @@ def _open_csv(source: CsvFile, paths: str) -> Stored:
         "auto_detect": "false",
         "header": "true",
         "strict_mode": "true",
+        # The parallel reader guesses where records start, and a cell of several lines can defeat it.
+        "parallel": "false",
         "hive_partitioning": "false",
         "compression": "'none'",
         "delim": text(format.delimiter),

@@ -107,8 +107,10 @@ def test_nothing_public_takes_a_seed_and_no_noise_comes_from_the_database(monkey
         for name in inspect.signature(each).parameters
         if re.search("seed|rand|source|noise", name)
     ]
-    statements, fetch = [], engine._Session.fetch
-    monkeypatch.setattr(engine._Session, "fetch", lambda self, sql: statements.append(sql) or fetch(self, sql))
+    statements = []
+    for name in ("keep", "fetch"):
+        run = getattr(engine._Session, name)
+        monkeypatch.setattr(engine._Session, name, lambda self, sql, run=run: statements.append(sql) or run(self, sql))
     db = protect(ROWS, DAYS)
     db.query(f"/* a comment */ {SQL}", epsilon=1)
     assert db._runner.source is system_source

@@ -86,7 +86,7 @@ def die_at(policy, owner, name):
     dither.open(policy).query(SQL, epsilon=0.1, request_id="doomed")
 
 
-@pytest.mark.parametrize("point", [("engine", "fetch"), ("run", "tabulate"), ("ledger", "record")])
+@pytest.mark.parametrize("point", [("engine", "keep"), ("run", "tabulate"), ("ledger", "record")])
 def test_a_kill_after_the_first_read_leaves_the_charge_and_allows_no_second_draw(policy, point):
     worker = PROCESSES.Process(target=die_at, args=(policy, *point))
     worker.start()
@@ -143,7 +143,7 @@ def test_the_ledger_itself_charges_a_request_id_once(ledger):
 
 
 def test_a_refusal_reads_no_row(policy, monkeypatch):
-    monkeypatch.setattr(engine._Session, "fetch", lambda *args: pytest.fail("read a row"))
+    monkeypatch.setattr(engine._Session, "keep", lambda *args: pytest.fail("read a row"))
     with pytest.raises(dither.OverBudget) as caught:
         dither.open(policy).query(SQL, epsilon=2)
     assert caught.value.remaining.epsilon == 1

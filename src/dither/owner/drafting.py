@@ -16,7 +16,7 @@ import duckdb
 
 from dither.engines.duck.cells import person_sql, policy_type
 from dither.engines.duck.dialect import text
-from dither.engines.duck.sources import Stored, StoredColumn, csv_lines, files_of, open_files
+from dither.engines.duck.sources import Stored, StoredColumn, csv_lines, files_of, open_files, read_source
 from dither.errors import Refusal, clip, suggest
 from dither.owner.column_types import decimal_mark, typed_column
 from dither.policy.model import Column, CsvFile, CsvFormat, ParquetFiles, Type, fold
@@ -119,7 +119,7 @@ def _draft_csv(
     db: duckdb.DuckDBPyConnection,
 ) -> Draft:
     try:
-        db.execute(f"CREATE OR REPLACE TEMPORARY TABLE cells AS SELECT * FROM {stored.sql}")
+        read_source(f"CREATE OR REPLACE TEMPORARY TABLE cells AS SELECT * FROM {stored.sql}", source, db)
     except duckdb.Error as error:
         raise _malformed(source, str(error)) from None
     decimal = decimal_mark(source, [column for column in named if column is not identity], db)

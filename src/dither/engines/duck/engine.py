@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 
@@ -15,10 +15,12 @@ from dither.compiler.plan import Scan
 from dither.engines.base import Prepared, Session
 from dither.engines.duck.dialect import DUCKDB
 from dither.engines.duck.relation import relation_of
-from dither.engines.duck.sources import Stored, files_of, fingerprint, open_files, open_frame
+from dither.engines.duck.sources import Stored, files_of, fingerprint, open_files, open_frame, read_source
 from dither.engines.projection import Projection
 from dither.errors import DitherError
 from dither.policy.model import Frame, Table, Value
+
+Result = TypeVar("Result")
 
 # Privacy: every optimiser but these is turned off, because some move a query's work into the scan.
 # One makes a TRY_CAST of a CSV cell into a cast that raises. Others let conditions decide which cells
@@ -98,17 +100,24 @@ class _Session:
 
     def keep(self, sql: str) -> str:
         self._kept += 1
-        self.fetch(f"CREATE TEMPORARY TABLE kept{self._kept} AS {sql}")
+        statement = f"CREATE TEMPORARY TABLE kept{self._kept} AS {sql}"
+        if self._kept > 1:
+            self.fetch(statement)
+            return f"kept{self._kept}"
         # The first statement is the one that reads the source. Its columns were found earlier, by
         # the header of that time, so a file that has changed since may have been misread.
-        if self._kept == 1 and not self._unchanged():
+        self._guarded(lambda: read_source(statement, self._table.source, self._db))
+        if not self._unchanged():
             message = f"The source of {self._table.name} changed while it was being read."
             raise DitherError("source_changed", message, "Ask again when nothing is writing to it.")
-        return f"kept{self._kept}"
+        return "kept1"
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
+        return self._guarded(lambda: self._db.execute(sql).fetchall())
+
+    def _guarded(self, work: Callable[[], Result]) -> Result:
         try:
-            return self._db.execute(sql).fetchall()
+            return work()
         except duckdb.Error as error:
             exhausted = isinstance(error, duckdb.OutOfMemoryException)
         # Privacy: DuckDB's messages quote rows. This is raised outside the handler so that it does

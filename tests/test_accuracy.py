@@ -116,3 +116,12 @@ def test_a_tail_is_foreseen_from_the_people_below_the_cap():
     exponential = tails.foresee(-np.diff(20_000 * np.exp(-10 * edges)), 1.0, edges, 100, 4)
     assert exponential.far < 1 and exponential.near < 3
     assert tails.foresee(np.array([300.0, 600.0, 1200.0]), 1.0, edges, 100, 4) == tails.Tail()
+
+
+@pytest.mark.parametrize("people", [5, 12, 20])
+def test_a_few_people_with_monthly_rows_are_not_a_confident_zero(people):
+    db = protect({"p": list(range(people)) * 12, "x": [4000] * 12 * people}, {"x": {"bounds": [0, 8000]}})
+    releases = draws(db, "SELECT COUNT(*) AS n, SUM(x) AS pay FROM t", 60, epsilon=1)
+    rows = [release.rows[0] for release in releases]
+    assert np.mean([row["n_high"] >= 12 * people and row["pay_high"] >= 48_000 * people for row in rows]) > 0.85
+    assert np.mean([any("Too few people showed" in note for note in each.notes) for each in releases]) > 0.85

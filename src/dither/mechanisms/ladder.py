@@ -31,6 +31,8 @@ _HEAD = 0.7
 _ALLOWANCE = 0.5
 #: Heads this rare show on any rung; on the last, they make the answer NULL.
 _PLAIN = 10.0
+#: Where nobody shows under the cap, a few people may be on any of these, which reach 24 caps.
+_ORDINARY_RUNGS = 4
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ class Reading:
     top: int
     #: Whether the last rung, which counts the heads of everyone past the ladder, showed anyone.
     beyond: bool
+    #: Whether the first rung showed nobody. The search for the cap then had nothing to go on.
+    deserted: bool = False
 
 
 @dataclass(frozen=True)
@@ -93,30 +97,29 @@ def read(released: Floats, parts: int, groups: int, cap: float, calibration: Cal
     if rungs == 1:
         only = View(noisy[0] * cap, np.full(groups, (deviation * cap) ** 2))
         return Reading(only, only, only, only, 0.0, np.zeros(groups), 0, False)
-    heads, most_above = released[:, cells], 6 * search.unseen + 2 * groups * deviation
-    tail = tails.foresee(2 * released[0, cells:], 2 * deviation, search.edges, most_above, MULTIPLES[1])
-    # A tail that shows says better than the search what the second rung may hold.
-    unseen = min(search.unseen, max(tail.near, search.unseen / 2)) if tail.near else search.unseen
     noise = deviation * math.sqrt(parts)
     scores = noisy.sum(axis=1) / noise
     # Heavy people are expected where the rest are, but may be anywhere.
     share = np.maximum(np.abs(scores[0]) / max(np.abs(scores[0]).sum(), 1e-300), 1 / groups)
-    head_rarity = _rarity(law, 1, np.maximum(heads, 0) / deviation)
-    # People of one kind may fall either side of the step between two far rungs.
-    pairs = _rarity(law, 2, np.maximum(heads[2:-1] + heads[3:], 0) / (deviation * math.sqrt(2)))
-    for side in (head_rarity[2:-1], head_rarity[3:]):
-        np.maximum(side, np.minimum(pairs - 1, 3 * side), out=side)
+    deserted = not search.signed and _deserted(law, parts, scores[0])
+    heads = _head_rarity(law, released[:, cells] / deviation)
     best, doubted = np.ones((rungs, groups)), np.ones((rungs, groups))
     for rung in range(1, rungs):
         # How rare the evidence is that anyone is there, and what they would add to all groups together.
-        pooled = abs(scores[1].sum()) if rung == 1 else heads[rung] * (1 - _HEAD) / _HEAD / noise
-        rarity = _rarity(law, parts * groups, pooled / math.sqrt(groups)) if rung == 1 else head_rarity[rung]
-        own = _rarity(law, parts, scores[rung])
+        pooled = abs(scores[1].sum()) if rung == 1 else released[rung, cells] * (1 - _HEAD) / _HEAD / noise
+        rarity = _rarity(law, parts * groups, pooled / math.sqrt(groups)) if rung == 1 else heads[rung]
         excess = np.maximum(np.abs(scores[rung]) - 2 * pooled * share, 0)
         placed = np.abs(scores[rung])[_rarity(law, parts, excess) > math.log(groups) + 3].sum()
-        best[rung], doubted[rung] = _trust(rung, float(rarity), max(pooled - 2 * placed, 0) * share, own)
+        expected, own = max(pooled - 2 * placed, 0) * share, _rarity(law, parts, scores[rung])
+        best[rung], doubted[rung] = _trust(rung, float(rarity) + 3 * deserted, expected, own)
+    if deserted:
+        doubted[:_ORDINARY_RUNGS] = 1
     top = max(rung for rung in range(rungs) if best[rung].any())
 
+    most_above = 6 * search.unseen + 2 * groups * deviation
+    tail = tails.foresee(2 * released[0, cells:], 2 * deviation, search.edges, most_above, MULTIPLES[1])
+    # A tail that shows says better than the search what the second rung may hold.
+    unseen = min(search.unseen, max(tail.near, search.unseen / 2)) if tail.near else search.unseen
     # A rung is never trusted more than the quieter ones below it, and the one above the last that is
     # trusted always counts for something in the interval.
     best, doubted = (np.maximum.accumulate(each[::-1])[::-1] for each in (best, np.maximum(best, doubted)))
@@ -137,13 +140,28 @@ def read(released: Floats, parts: int, groups: int, cap: float, calibration: Cal
     # What probably rose is put back in proportion, as far as the second rung does not deny it.
     risen = min(tail.near, max(noisy[1].sum() + deviation * math.sqrt(cells), 0) * MULTIPLES[1])
     restored = 0.0 if search.signed or top else risen / max(noisy[0].sum(), 10 * risen, 1)
-    beyond = rungs > 2 and bool(head_rarity[-1] > _PLAIN)
-    return Reading(views[0], views[1], views[2], views[3], restored, tail.far * cap * share, top, beyond)
+    beyond = rungs > 2 and bool(heads[-1] > _PLAIN)
+    return Reading(views[0], views[1], views[2], views[3], restored, tail.far * cap * share, top, beyond, deserted)
 
 
 def hidden_people(law: Law, deviation: float) -> int:
     """About how many people far above the cap can stay within the noise of a head count."""
     return math.ceil(deviation * math.sqrt(2 * _PLAIN if law == "gaussian" else _PLAIN**2 / 2) / 0.55)
+
+
+def _deserted(law: Law, parts: int, scores: Floats) -> bool:
+    together = _rarity(law, parts * scores.size, max(scores.sum(), 0) / math.sqrt(scores.size))
+    return bool(together < 4 and _rarity(law, parts, max(scores.max(), 0)) < 4 + math.log(scores.size))
+
+
+def _head_rarity(law: Law, scores: Floats) -> Floats:
+    """By rung. People of one kind may fall either side of the step between two far rungs, so a rung
+    with some evidence of its own also gains from its neighbour's."""
+    rarity = _rarity(law, 1, np.maximum(scores, 0))
+    pairs = _rarity(law, 2, np.maximum(scores[2:-1] + scores[3:], 0) / math.sqrt(2))
+    for side in (rarity[2:-1], rarity[3:]):
+        np.maximum(side, np.minimum(pairs - 1, 3 * side), out=side)
+    return rarity
 
 
 def _trust(rung: int, rarity: float, expected: Floats, own: Floats) -> tuple[Floats, Floats]:
@@ -162,7 +180,9 @@ def _trust(rung: int, rarity: float, expected: Floats, own: Floats) -> tuple[Flo
     if rarity > sure:
         best = np.maximum(best, np.where(expected > 2, 1, _weight(expected)))
     if rarity > likely and expected.any():
-        wide = np.maximum(wide, np.where(own > 1.5, 1, _weight(np.maximum(3 * expected, _ALLOWANCE))))
+        # The more groups there are, the less likely any one is to hold them all without showing it.
+        least = _ALLOWANCE * min(1, 10 / own.size)
+        wide = np.maximum(wide, np.where(own > max(1.5, groups - 3), 1, _weight(np.maximum(3 * expected, least))))
     return best, wide
 
 

@@ -62,6 +62,11 @@ def notes(plan: Plan, draw: Draw, table: Tabulated) -> tuple[str, ...]:
             f"If fewer than about {hidden:,} people each add many times what the others do, the answer and its "
             "interval may leave them out. Declared caps and bounds avoid this."
         )
+    if hidden > 1 and any(each.reading.deserted for i, each in enumerate(draw.measured) if each and i in answered):
+        said.append(
+            "Too few people showed for a cap to be chosen, so this may be no rows or a few people with many. "
+            "Declare max_rows_per_person, or ask with a larger epsilon."
+        )
     if labels := [key.label for key in plan.scan.keys if not key.complete]:
         said.append(f"Rows are left out where {' or '.join(labels)} is empty or is not one of the listed groups.")
     counts = {aggregate.slot for aggregate in plan.aggregates if aggregate.kind == "count"}

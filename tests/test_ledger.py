@@ -67,6 +67,17 @@ def test_twenty_processes_asking_a_tenth_get_ten_answers(policy, ledger):
     assert ledger.balance().remaining.epsilon == 0
 
 
+def test_charges_that_collide_wait_their_turn(ledger):
+    def charge(_):
+        try:
+            return ledger.charge(Cost("epsilon", Fraction(1, 100)), Request({}))
+        except dither.OverBudget:
+            return 0
+
+    with ThreadPoolExecutor(16) as pool:
+        assert sorted(pool.map(charge, range(150))) == [0] * 50 + list(range(1, 101))
+
+
 def test_processes_with_one_request_id_share_one_draw(policy, ledger):
     (answer,) = set(race(policy, 8, "same"))
     assert json.loads(answer)["id"] == 1 and len(ledger.charges()) == 1

@@ -14,6 +14,7 @@ from dither.compiler.calls import all_of
 from dither.compiler.expressions import Call, Evaluate, Expr, Field, Literal, Slot, is_call, leaves, substitute
 from dither.compiler.facts import EPOCH, Facts
 from dither.compiler.plan import Key
+from dither.compiler.ranges import FIRST_DAY, LAST_DAY
 from dither.errors import Refusal, clip
 from dither.policy.model import MAX_GROUPS, Table, Value, fold
 
@@ -94,7 +95,7 @@ def _possible(expr: Expr, facts: Facts, evaluate: Evaluate) -> list[Value] | Non
     if expr.type == "integer":
         return list(wholes)
     if expr.type == "date":
-        return [EPOCH.date() + dt.timedelta(days) for days in wholes if -719162 <= days <= 2932896]
+        return [EPOCH.date() + dt.timedelta(days) for days in wholes if FIRST_DAY <= days <= LAST_DAY]
     return [float(whole) for whole in wholes] if isinstance(expr, Call) and expr.function.name in _WHOLE else None
 
 

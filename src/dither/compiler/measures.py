@@ -12,7 +12,7 @@ from dither.compiler.facts import Facts
 from dither.compiler.plan import Aggregate, Bounds, Measure
 from dither.policy.model import Table
 
-Terms = tuple[tuple[int, int], ...]
+Parts = tuple[tuple[int, int], ...]
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,11 @@ class Measures:
             elif want.function == "sum":
                 answers[want] = Aggregate("sum", *wanted[want], *self._sum(want))
             else:
-                terms = self._people(want) if want.function == "people" else self._count(want)
-                answers[want] = Aggregate("count", *wanted[want], terms)
+                parts = self._people(want) if want.function == "people" else self._count(want)
+                answers[want] = Aggregate("count", *wanted[want], parts)
         return tuple(answers[want] for want in wanted)
 
-    def _mean(self, want: Wanted) -> tuple[Terms, int]:
+    def _mean(self, want: Wanted) -> tuple[Parts, int]:
         value, bounds = _value(want), self._bounds(want)
         if bounds:
             index = self._add(self._bounded("split", want, self._table.max_rows_per_person), want)
@@ -56,7 +56,7 @@ class Measures:
         rows = self._add(Measure("rows", value, cap=self._table.max_rows_per_person), want)
         return ((rows, 0),), self._add(Measure("total", value, centred=True), want)
 
-    def _sum(self, want: Wanted) -> tuple[Terms, int]:
+    def _sum(self, want: Wanted) -> tuple[Parts, int]:
         value, bounds, rows = _value(want), self._bounds(want), self._table.max_rows_per_person
         column = self._table.column(want.argument.name) if isinstance(want.argument, Field) else None
         most = column.max_total_per_person if column else None
@@ -67,12 +67,12 @@ class Measures:
         caps = [cap for cap in (most, bounds and rows and rows * size_of(bounds)) if cap]
         return (), self._add(self._bounded("total", want, min(caps, default=None)), want)
 
-    def _people(self, want: Wanted) -> Terms:
+    def _people(self, want: Wanted) -> Parts:
         rows = self._table.max_rows_per_person
         cap = min(rows, self._groups) if rows else 1 if self._groups == 1 else None
         return ((self._add(Measure("people", only_if(want.filter, TRUE), cap=cap), want), 0),)
 
-    def _count(self, want: Wanted) -> Terms:
+    def _count(self, want: Wanted) -> Parts:
         numeric = want.argument.type in ("integer", "number", "boolean") and want.argument != TRUE
         index = self._counting(_value(want)) if numeric else None
         if index is not None:

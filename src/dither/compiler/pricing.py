@@ -17,7 +17,7 @@ from dither.errors import Refusal, clip
 SMALLEST = {"laplace": Fraction(1, 10**6), "gaussian": Fraction(1, 10**13)}
 
 #: Many people show their values' size at the first try. A few hundred need the second. The third is
-#: for too few to show a centre. Each leaves the totals at least twice its own share, so that people
+#: for too few to show a centre. Each leaves the totals about twice its own share, so that people
 #: who were enough to pass it are too many to hide above the cap.
 _SIZE_TRIES = tuple((Fraction(size, 100), Fraction(centre, 100)) for size, centre in ((2, 6), (12, 10), (24, 0)))
 

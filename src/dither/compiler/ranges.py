@@ -16,6 +16,8 @@ import numpy as np
 Range = tuple[Any, Any]
 Rule = Callable[..., Range]
 
+#: The ends of the years 1 and 9999.
+FIRST_DAY, LAST_DAY = -719162, 2932896
 UNKNOWN: Range = (-np.inf, np.inf)
 #: The range of NULL, which adds nothing to a hull.
 EMPTY: Range = (np.inf, -np.inf)
@@ -122,7 +124,7 @@ def at_least(a: Range, limit: Range) -> Range:
 
 
 def year(days: Any) -> Any:
-    dates = np.floor(np.clip(np.nan_to_num(days), -719162, 2932896)).astype("int64").astype("datetime64[D]")
+    dates = np.floor(np.clip(np.nan_to_num(days), FIRST_DAY, LAST_DAY)).astype("int64").astype("datetime64[D]")
     return np.where(np.isfinite(days), dates.astype("datetime64[Y]").astype("int64") + 1970, days)
 
 

@@ -16,7 +16,8 @@ import duckdb
 
 from dither.engines.duck.cells import person_sql, policy_type
 from dither.engines.duck.dialect import text
-from dither.engines.duck.sources import Stored, StoredColumn, csv_lines, files_of, open_files, read_source
+from dither.engines.duck.reading import csv_lines, read_source
+from dither.engines.duck.sources import Stored, StoredColumn, files_of, open_files
 from dither.errors import Refusal, clip, suggest
 from dither.owner.column_types import decimal_mark, typed_column
 from dither.policy.model import Column, CsvFile, CsvFormat, ParquetFiles, Type, fold

@@ -54,15 +54,14 @@ def notes(plan: Plan, draw: Draw, table: Tabulated) -> tuple[str, ...]:
     if limits := _declared_limits(plan):
         said.append(f"The intervals are about the answer after declared limits: {'; '.join(limits)}.")
     answered = {index for each in plan.aggregates if not unanswerable(each, draw) for index in each.measures}
-    bought = [
-        each.calibration for i, each in enumerate(draw.measured) if each and i in answered and plan.schedules[i].cap
-    ]
-    if (hidden := max((hidden_people(each.law, each.deviation) for each in bought), default=0)) > 1:
+    bought = [each for i, each in enumerate(draw.measured) if each and i in answered and plan.schedules[i].cap]
+    hidden = max((hidden_people(each.calibration.law, each.calibration.deviation) for each in bought), default=0)
+    if hidden > 1:
         said.append(
             f"If fewer than about {hidden:,} people each add many times what the others do, the answer and its "
             "interval may leave them out. Declared caps and bounds avoid this."
         )
-    if hidden > 1 and any(each.reading.deserted for i, each in enumerate(draw.measured) if each and i in answered):
+    if hidden > 1 and any(each.reading.deserted for each in bought):
         said.append(
             "Too few people showed for a cap to be chosen, so this may be no rows or a few people with many. "
             "Declare max_rows_per_person, or ask with a larger epsilon."
@@ -118,9 +117,9 @@ def _label(plan: Plan, index: int) -> str:
 
 
 def _cap(plan: Plan, measure: Measure, measured: Measured) -> str:
-    size = _amount(measure, measured.cap)
-    if measure.kind == "people":
-        size = _count(measured.cap, "group")
+    if measure.kind == "people" and plan.scan.groups == 1:
+        return "each person counts once."
+    size = _count(measured.cap, "group") if measure.kind == "people" else _amount(measure, measured.cap)
     if measure.centred and measured.grid.origin:
         size += f" either side of a typical value of {_number(measured.grid.origin)}"
     if measured.euclidean and plan.scan.groups > 1:
@@ -128,8 +127,6 @@ def _cap(plan: Plan, measure: Measure, measured: Measured) -> str:
     bounds = ""
     if measure.kind in ("split", "total") and measure.bounds:
         bounds = f" Each value is held between {' and '.join(map(_number, measure.bounds))}."
-    if measure.kind == "people" and plan.scan.groups == 1:
-        return "each person counts once."
     if measure.cap is not None:
         return f"a person adds at most {size}, and anyone above that is scaled down.{bounds}"
     above = "too little stood out from that noise to add to the answer"

@@ -14,8 +14,9 @@ from dither.compiler.expressions import Expr, Row, Slot
 from dither.compiler.plan import Scan
 from dither.engines.base import Prepared, Session
 from dither.engines.duck.dialect import DUCKDB
+from dither.engines.duck.reading import read_source
 from dither.engines.duck.relation import relation_of
-from dither.engines.duck.sources import Stored, files_of, fingerprint, open_files, open_frame, read_source
+from dither.engines.duck.sources import Stored, files_of, fingerprint, open_files, open_frame
 from dither.engines.projection import Projection
 from dither.errors import DitherError
 from dither.policy.model import Frame, Table, Value
@@ -100,17 +101,21 @@ class _Session:
 
     def keep(self, sql: str) -> str:
         self._kept += 1
-        statement = f"CREATE TEMPORARY TABLE kept{self._kept} AS {sql}"
-        if self._kept > 1:
+        name = f"kept{self._kept}"
+        statement = f"CREATE TEMPORARY TABLE {name} AS {sql}"
+        if self._kept == 1:
+            self._read(statement)
+        else:
             self.fetch(statement)
-            return f"kept{self._kept}"
-        # The first statement is the one that reads the source. Its columns were found earlier, by
-        # the header of that time, so a file that has changed since may have been misread.
+        return name
+
+    def _read(self, statement: str) -> None:
+        """The first statement is the one that reads the source. Its columns were found earlier, by the
+        header of that time, so a file that has changed since may have been misread."""
         self._guarded(lambda: read_source(statement, self._table.source, self._db))
         if not self._unchanged():
             message = f"The source of {self._table.name} changed while it was being read."
             raise DitherError("source_changed", message, "Ask again when nothing is writing to it.")
-        return "kept1"
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
         return self._guarded(lambda: self._db.execute(sql).fetchall())

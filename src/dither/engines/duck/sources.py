@@ -7,17 +7,15 @@ import glob
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
 from dither.engines.duck.dialect import text
+from dither.engines.duck.reading import csv_lines
 from dither.errors import Refusal
-from dither.policy.model import CsvFile, ParquetFiles, Source
-
-_LONGEST_RECORD = 2_000_000
+from dither.policy.model import CsvFile, ParquetFiles
 
 
 @dataclass(frozen=True)
@@ -116,47 +114,6 @@ def _described(sql: str, db: duckdb.DuckDBPyConnection) -> Stored:
     rows = db.execute(f"DESCRIBE SELECT * FROM {sql}").fetchall()
     columns = (StoredColumn(name, f"raw{index}", type) for index, (name, type, *_) in enumerate(rows))
     return Stored(f"{sql} AS stored({', '.join(f'raw{index}' for index in range(len(rows)))})", tuple(columns))
-
-
-def read_source(sql: str, source: Source, db: duckdb.DuckDBPyConnection) -> None:
-    """Run the statement that reads a source.
-
-    DuckDB's parallel CSV reader guesses where records start, and a cell of several lines can make it
-    fail on a good file. Its serial reader does not, but silently drops all that follows an unclosed
-    quote. So the serial one is used only on a file that is known to be well-formed.
-    """
-    try:
-        db.execute(sql)
-    except duckdb.Error:
-        if not (isinstance(source, CsvFile) and _well_formed(source)):
-            raise
-        db.execute(sql.replace("parallel = true", "parallel = false"))
-
-
-def _well_formed(source: CsvFile) -> bool:
-    format = source.format
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_RECORD))
-    try:
-        with source.path.open(encoding=format.encoding.replace("utf-8", "utf-8-sig"), newline="") as file:
-            lines = islice(file, format.skip, None)
-            rows = csv.reader(
-                lines, delimiter=format.delimiter, quotechar=format.quote or None, skipinitialspace=True, strict=True
-            )
-            return len({len(row) for row in rows if row}) == 1
-    except (csv.Error, OSError, UnicodeError):
-        return False
-
-
-def csv_lines(source: CsvFile, count: int) -> list[str]:
-    """The first lines. A byte that is not text is replaced here, and fails the read that follows."""
-    encoding = source.format.encoding.replace("utf-8", "utf-8-sig")
-    try:
-        with source.path.open(encoding=encoding, errors="replace", newline="") as file:
-            return list(islice(iter(lambda: file.readline(1 << 20), ""), count))
-    except (OSError, UnicodeError) as error:
-        raise Refusal(
-            "bad_source", f"Cannot read {source.path}: {error}.", "Check the file and its encoding."
-        ) from None
 
 
 def _open_csv(source: CsvFile, paths: str) -> Stored:

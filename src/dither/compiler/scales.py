@@ -1,0 +1,99 @@
+"""The public grid on which values are ranked. Its steps are decimal, so prices and integers land on it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+#: The weight of a whole row. It divides evenly by small counts, and by 10^4.
+ROW = 2_520_000
+
+_MOST_BOUNDED_STEPS = 50_000
+#: Without bounds, ticks are all places up to 10^4, and end at 10^18 so that they fit 64 bits.
+_LINEAR, _DECADES = 4, 18
+#: What stands in where no size showed: a step of 10^-6, and four digits up to a million.
+_FALLBACK_POWER, _FALLBACK_FINE, _FALLBACK_SIZE = -6, 6, 100.0
+
+
+@dataclass(frozen=True)
+class Zone:
+    """Sizes from `start` ticks up to `end`, with a place every `stride` ticks."""
+
+    start: int
+    end: int
+    stride: int
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A value is clamped, counted in ticks of 10^power, and rounded to the nearest place.
+
+    Privacy: a scale comes from declarations or a bought size, and a row's place from its own value.
+    """
+
+    power: int
+    low: float
+    high: float
+    whole: bool
+    #: From zero outwards, the same on both sides. With bounds there are none, and every tick is a place.
+    zones: tuple[Zone, ...] = ()
+    #: Without bounds, about how large most values are.
+    size: float = math.inf
+
+    @staticmethod
+    def between(low: float, high: float, whole: bool) -> Scale:
+        least = max((high / 2 - low / 2) / (_MOST_BOUNDED_STEPS / 2), max(-low, high) * 1e-14, 1 if whole else 1e-290)
+        return Scale(math.ceil(math.log10(least)), low, high, whole and low % 1 == high % 1 == 0)
+
+    @staticmethod
+    def around(size: float | None, whole: bool) -> Scale:
+        """Even steps near zero, four significant digits to well past `size`, and three beyond."""
+        power = math.floor(math.log10(size / 2000)) if size else _FALLBACK_POWER
+        power = max(power, 0) if whole else power
+        fine = _LINEAR + 1 if size else _FALLBACK_FINE - power
+        decades = (Zone(10**k, 10 ** (k + 1), 10 ** (k - (3 if k < fine else 2))) for k in range(_LINEAR, _DECADES))
+        reach = 10.0 ** (power + _DECADES)
+        return Scale(power, -reach, reach, whole, (Zone(0, 10**_LINEAR, 1), *decades), size or _FALLBACK_SIZE)
+
+    @property
+    def step(self) -> float:
+        return float(f"1e{self.power}")
+
+    @cached_property
+    def ticks(self) -> NDArray[np.int64]:
+        """Of each place, rising."""
+        if not self.zones:
+            return np.arange(math.floor(self.low / self.step), math.ceil(self.high / self.step) + 1)
+        parts = [zone.start + zone.stride * np.arange((zone.end - zone.start) // zone.stride) for zone in self.zones]
+        sizes = np.concatenate([*parts, [self.zones[-1].end]])
+        return np.concatenate([-sizes[:0:-1], sizes])
+
+    @property
+    def padding(self) -> int:
+        """Places on each side that stand for "off the data". Without bounds fewer will do, since `read`
+        also turns down ends that lie absurdly far apart."""
+        return 3 * self.ticks.size if self.zones else max(10 * self.ticks.size, 100)
+
+    def read(self, places: NDArray[np.int64], discrete: bool) -> NDArray[np.float64]:
+        """From a row of low places and one of high: rows of the estimate, and of the interval's two ends."""
+        ticks, edge = self.ticks, int(bool(self.zones))  # An unbounded grid's last place may hold any value.
+        found = (edge <= places[0]) & (places[0] <= places[1]) & (places[1] < ticks.size - edge)
+        first, last = np.clip(places, 0, ticks.size - 1)
+        low, high, gaps = ticks[first], ticks[last], np.diff(ticks, prepend=ticks[0] - 1, append=ticks[-1] + 1)
+        found &= (high - low) / 4 <= np.maximum(self.size / self.step, np.minimum(abs(low), abs(high)))
+        # A place stands for the values within half a gap of it, which for whole numbers may be just its own.
+        slack = np.where((gaps == 1) & (self.whole and self.power == 0), 0, gaps / 2)
+        middle = ticks[np.searchsorted(ticks, (low + high) // 2)] if discrete else (low + high) / 2
+        counted = np.array([middle, low - slack[first], high + slack[last + 1]])
+        with np.errstate(over="ignore"):
+            values = counted * self.step if self.power >= 0 else counted / float(10**-self.power)
+        return np.where(found, np.clip(values, self.low, self.high), np.nan)
+
+    def describe(self) -> str:
+        if not self.zones:
+            return f"steps of {self.step:g}"
+        return f"steps of {self.step:g} up to {self.step * 10**_LINEAR:g}, then three or four significant digits"

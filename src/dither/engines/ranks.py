@@ -1,0 +1,99 @@
+"""The passes of a quantile. Each returns sums of integers, which no order of rows can change."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dither.compiler.scales import ROW, Scale
+from dither.engines.base import Dialect
+from dither.engines.contributions import real
+
+Columns = list[NDArray[np.int64]]
+
+
+class Ranks:
+    """`rows` has `person` and `cell`, and must give the same rows each time it is read. `value` is finite
+    or NULL. In each pass, `limit` is the declared cap on a person's rows, NULL values included."""
+
+    def __init__(
+        self, rows: str, value: str, dialect: Dialect, keep: Callable[[str], str], arrays: Callable[[str], Columns]
+    ) -> None:
+        self._rows = f"(SELECT person, cell, {value} AS x FROM {rows} AS given)"
+        self._divide, self._keep, self._arrays = dialect.functions["//"].format, keep, arrays
+
+    def people(self, limit: int | None) -> Columns:
+        """Each number of rows that someone counts for, and how many people do.
+
+        Privacy: each person is counted once, at a place that their own rows alone decide.
+        """
+        return self._arrays(
+            f"SELECT {self._counted(limit)}, count(*) FROM {self._people()} AS people WHERE ranked > 0 GROUP BY 1"
+        )
+
+    def sides(self, scale: Scale, place: int, limit: int | None) -> Columns:
+        """As `people`, but also by the share of a person's values that lie below `place`, where a tie is half.
+        The columns are rows counted, that share's numerator and denominator, and people.
+
+        Privacy: as for `people`.
+        """
+        people = (
+            f"SELECT count(*) AS held, count(place) AS ranked, "
+            f"sum(CASE WHEN place < {place} THEN 2 WHEN place = {place} THEN 1 ELSE 0 END) AS below "
+            f"FROM {self._placed(scale)} AS placed GROUP BY person"
+        )
+        return self._arrays(
+            f"SELECT {self._counted(limit)}, CAST(below AS BIGINT), 2 * ranked, count(*) "
+            f"FROM ({people}) AS people WHERE ranked > 0 GROUP BY 1, 2, 3"
+        )
+
+    def histogram(self, scale: Scale, cap: int, limit: int | None) -> Columns:
+        """Cell, place and summed weight, sorted. Only people over a cap are joined back to the rows.
+
+        Privacy: each of a person's n values weighs at most ROW * cap / n, rounded down, and that depends on
+        their own rows alone. So they add at most ROW * cap over all cells, and change nobody else's weight.
+        """
+        weight, over = self._divide(_big(ROW * cap), "ranked"), f"ranked > {cap}"
+        if limit:
+            weight, over = f"LEAST({weight}, {self._divide(_big(ROW * limit), 'held')})", f"{over} OR held > {limit}"
+        heavy = f"SELECT person, {weight} AS weight FROM {self._people()} AS people WHERE ranked > 0 AND ({over})"
+        return self._arrays(
+            f"SELECT CAST(cell AS BIGINT), place, CAST(sum(COALESCE(weight, {ROW})) AS BIGINT) "
+            f"FROM {self._placed(scale)} AS placed LEFT JOIN {self._keep(heavy)} AS heavy "
+            "ON placed.person = heavy.person WHERE place IS NOT NULL GROUP BY 1, 2 ORDER BY 1, 2"
+        )
+
+    def _people(self) -> str:
+        return self._keep(
+            f"SELECT person, count(*) AS held, count(x) AS ranked FROM {self._rows} AS valued GROUP BY person"
+        )
+
+    def _counted(self, limit: int | None) -> str:
+        """A person's values at the weight that the declared cap leaves them, rounded up."""
+        if not limit:
+            return "ranked"
+        return f"CAST(ceil(ranked * LEAST(1, {limit} / CAST(held AS FLOAT8))) AS BIGINT)"
+
+    def _placed(self, scale: Scale) -> str:
+        """The rows, each with the index of its place, or NULL.
+
+        Privacy: the clamp comes first and specks become zero, so nothing after can overflow or underflow.
+        """
+        held = f"LEAST(GREATEST(x, {real(scale.low)}), {real(scale.high)})"
+        tick = f"CASE WHEN abs({held}) < {real(scale.step / 4)} THEN 0 ELSE {held} END / {real(scale.step)}"
+        ticked = f"SELECT person, cell, CASE WHEN x IS NOT NULL THEN {tick} END AS tick FROM {self._rows} AS valued"
+        place = f"floor(tick + 0.5) - ({scale.ticks[0]})"
+        if scale.zones:
+            whens, before = [], 0
+            for zone in scale.zones:
+                shift = real(before - zone.start // zone.stride + 0.5)
+                whens.append(f"WHEN abs(tick) < {real(zone.end)} THEN floor(abs(tick) / {real(zone.stride)} + {shift})")
+                before += (zone.end - zone.start) // zone.stride
+            place = f"{before} + sign(tick) * CASE {' '.join(whens)} ELSE {before} END"
+        return f"(SELECT person, cell, CAST({place} AS BIGINT) AS place FROM ({ticked}) AS ticked)"
+
+
+def _big(number: int) -> str:
+    return f"CAST({number} AS BIGINT)"

@@ -17,8 +17,9 @@ import workloads
 
 import dither
 from dither.compiler.pricing import Terms
-from dither.engines.snapshot import snapshot
+from dither.engines.snapshot import prepare, snapshots
 from dither.noise.coins import RandomSource, system_source
+from dither.runner.asking import Asked
 from dither.runner.run import release_from
 
 QUERIES = ("COUNT(*)", "SUM(x)", "AVG(x)", "COUNT(*), SUM(x), AVG(x)")
@@ -73,8 +74,9 @@ def trials(
     sql = f"SELECT {aggregates} FROM t" + (" GROUP BY g ORDER BY g" if grouped else "")
     truths = np.array(duckdb.sql(sql).fetchall(), float).T
     runner = db._runner
-    plan = runner.plan(sql, Terms.of(epsilon))
-    with snapshot(plan.scan, runner.engine.prepare(plan.scan)) as data:
+    (plan,) = runner.plan(Asked.query(sql), Terms.of(epsilon))
+    with snapshots([plan.scan], prepare(runner.engine, [plan.scan])) as views:
+        data = next(views)
         releases = [release_from(plan, data, source, runner.engine.evaluate) for _ in range(runs)]
     return [
         Trials(

@@ -1,4 +1,5 @@
 import random
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
@@ -8,9 +9,10 @@ import numpy as np
 
 import dither
 from dither.compiler.pricing import Terms
-from dither.engines.snapshot import snapshot
+from dither.engines.snapshot import prepare, snapshots
 from dither.mechanisms import bounds, calibration, caps, totals
 from dither.runner import measuring
+from dither.runner.asking import Asked
 from dither.runner.run import release_from
 
 #: So large that the noise is far below any tolerance used here.
@@ -32,11 +34,20 @@ def exact(db, sql):
     return list(zip(*(column.values for column in db.query(sql, epsilon=HUGE).columns), strict=True))
 
 
+def plan_of(db, sql, **terms):
+    return db._runner.plan(Asked.query(sql), Terms.of(**terms))[0]
+
+
+@contextmanager
+def snapshot(db, plan):
+    with snapshots([plan.scan], prepare(db._runner.engine, [plan.scan])) as views:
+        yield next(views)
+
+
 def draws(db, sql, count, seed=0, **terms):
-    runner, source = db._runner, seeded(seed)
-    plan = runner.plan(sql, Terms.of(**terms))
-    with snapshot(plan.scan, runner.engine.prepare(plan.scan)) as data:
-        return [release_from(plan, data, source, runner.engine.evaluate) for _ in range(count)]
+    plan, source = plan_of(db, sql, **terms), seeded(seed)
+    with snapshot(db, plan) as data:
+        return [release_from(plan, data, source, db._runner.engine.evaluate) for _ in range(count)]
 
 
 def cases(name):
@@ -81,12 +92,12 @@ def trace(db, sql, replay=None, pick=None, **terms):
         found.noisings.append((rounded, given, noisy))
         return noisy
 
-    found.plan = runner.plan(sql, Terms.of(**terms))
+    found.plan = plan_of(db, sql, **terms)
     with (
         mock.patch.object(bounds, "select", select),
         mock.patch.object(caps, "select", select),
         mock.patch.object(measuring, "add_noise", add_noise),
-        snapshot(found.plan.scan, runner.engine.prepare(found.plan.scan)) as data,
+        snapshot(db, found.plan) as data,
     ):
         found.release = release_from(found.plan, data, runner.source, runner.engine.evaluate)
     return found

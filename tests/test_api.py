@@ -110,7 +110,9 @@ def test_nothing_public_takes_a_seed_and_no_noise_comes_from_the_database(monkey
     statements = []
     for name in ("keep", "fetch"):
         run = getattr(engine._Session, name)
-        monkeypatch.setattr(engine._Session, name, lambda self, sql, run=run: statements.append(sql) or run(self, sql))
+        monkeypatch.setattr(
+            engine._Session, name, lambda self, sql, *rest, run=run: statements.append(sql) or run(self, sql, *rest)
+        )
     db = protect(ROWS, DAYS)
     db.query(f"/* a comment */ {SQL}", epsilon=1)
     assert db._runner.source is system_source

@@ -40,7 +40,7 @@ def test_census_rows_with_ids_in_scientific_notation(cli, outside_data):
     assert (row["n"], row["people"], row["incomes"]) == (1948, 1000, 1948)
 
 
-def test_json_is_one_object_and_a_stored_release_is_the_same_and_free(ready):
+def test_json_is_one_object_and_a_stored_answer_is_the_same_and_free(ready):
     status, out, err = ready("query", COUNT, "--epsilon", 1, "--format", "json")
     release = json.loads(out)
     assert (status, list(release["rows"][0]), release["cost"]["epsilon"]) == (0, ["team", "n", "n_low", "n_high"], 1)

@@ -19,8 +19,9 @@ from dither.budget.cost import Cost
 from dither.budget.ledger import DATA, Ledger, Request
 from dither.compiler.pricing import Terms
 from dither.engines.duck import engine
-from dither.results.stored import stored_release
+from dither.results.stored import stored_answer
 from dither.runner import run
+from dither.runner.asking import Asked
 
 SQL = "SELECT COUNT(*) AS n FROM t"
 TENTH = Cost("epsilon", Fraction(1, 10))
@@ -130,7 +131,7 @@ def test_no_kill_leaves_an_answer_without_its_charge(policy, ledger):
         with pytest.raises(EOFError):
             while True:
                 seen.append(ours.recv())
-    assert all(stored_release(ledger, release.id) == release for release in seen)
+    assert all(stored_answer(ledger, release.id) == release for release in seen)
     assert len({release.id for release in seen}) == len(seen)
     assert ledger.balance().spent.epsilon == Fraction(len(ledger.charges()), 10_000)
 
@@ -141,7 +142,7 @@ def test_a_request_id_is_bound_to_its_request_and_caller(policy):
     for sql, epsilon in ((SQL, 0.25), (SQL + " WHERE p > 3", 0.5)):
         with pytest.raises(dither.Refusal, match="different request"):
             db.query(sql, epsilon=epsilon, request_id="a")
-    assert db._runner.answer(SQL, Terms.of(0.5), "a", caller="someone else").id == 2
+    assert db._runner.answer(Asked.query(SQL), Terms.of(0.5), "a", caller="someone else").id == 2
     assert db.remaining.epsilon == 0
     assert dither.open(policy).query(SQL, epsilon="1/2", request_id="a") == first == db.stored(1)
 
@@ -154,7 +155,7 @@ def test_the_ledger_itself_charges_a_request_id_once(ledger):
 
 
 def test_a_refusal_reads_no_row(policy, monkeypatch):
-    monkeypatch.setattr(engine._Session, "keep", lambda *args: pytest.fail("read a row"))
+    monkeypatch.setattr(engine._Session, "keep", lambda *args, **named: pytest.fail("read a row"))
     with pytest.raises(dither.OverBudget) as caught:
         dither.open(policy).query(SQL, epsilon=2)
     assert caught.value.remaining.epsilon == 1
@@ -263,7 +264,7 @@ def test_a_failure_after_the_charge_is_recorded_and_not_refunded(policy, ledger)
         raise RuntimeError("secret 4711")
 
     with pytest.raises(dither.DitherError, match="stands") as caught:
-        replace(dither.open(policy)._runner, source=broken).answer(SQL, Terms.of(0.1))
+        replace(dither.open(policy)._runner, source=broken).answer(Asked.query(SQL), Terms.of(0.1))
     assert "4711" not in str(caught.value) and caught.value.__context__ is None
     assert ledger.balance().spent == TENTH and ledger.charges()[0].failure
 

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from helpers import HUGE, check_neighbours, draws, exact, joined, protect, seeded, trace
+from helpers import HUGE, check_neighbours, draws, exact, joined, plan_of, protect, seeded, trace
 
 import dither
 from dither.budget.spend import Spend
@@ -96,7 +96,7 @@ def test_missing_bounds_are_bought_and_never_turn_the_noise_off():
 
 @pytest.mark.parametrize(("low", "high", "derived"), [(0, 100, (0, 10_000)), (-5, 3, (0, 25))])
 def test_the_range_of_a_square_uses_both_bounds(low, high, derived):
-    plan = protect(CROWD, bounded(low, high))._runner.plan("SELECT SUM(x * x) FROM t", Terms.of(1))
+    plan = plan_of(protect(CROWD, bounded(low, high)), "SELECT SUM(x * x) FROM t", epsilon=1)
     assert plan.scan.measures[0].bounds == derived
 
 

@@ -5,13 +5,28 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from dither.budget.cost import Budget, Cost
-from dither.errors import DitherError, OverBudget, Refusal
+from dither.errors import DitherError, NoiseWarning, OverBudget, Refusal
+from dither.results.quote import Quote
 from dither.results.release import Release
+from dither.results.report import Report
 
 if TYPE_CHECKING:
     from dither.runner.database import Database, open, protect
 
-__all__ = ["Budget", "Cost", "Database", "DitherError", "OverBudget", "Refusal", "Release", "open", "protect"]
+__all__ = [
+    "Budget",
+    "Cost",
+    "Database",
+    "DitherError",
+    "NoiseWarning",
+    "OverBudget",
+    "Quote",
+    "Refusal",
+    "Release",
+    "Report",
+    "open",
+    "protect",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -34,6 +34,11 @@ class OverBudget(Refusal):
     """The request costs more than remains."""
 
 
+class NoiseWarning(UserWarning):
+    """Public facts say that an answer would be useless. It is given before the charge, so a program
+    that makes it an error spends nothing."""
+
+
 def clip(text: object, width: int = 80) -> str:
     """A caller's text, short enough to quote in a message."""
     whole = " ".join(str(text).split())

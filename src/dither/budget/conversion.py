@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from decimal import Decimal, localcontext
 from fractions import Fraction
+from functools import lru_cache
 
 
 def rho_of_epsilon(epsilon: Fraction) -> Fraction:
@@ -12,6 +13,7 @@ def rho_of_epsilon(epsilon: Fraction) -> Fraction:
     return epsilon**2 / 2
 
 
+@lru_cache(maxsize=1024)
 def rho_within(epsilon: Fraction, delta: Fraction) -> Fraction:
     """A rho for which rho-zCDP implies (epsilon, delta)-DP, close to the largest known.
 

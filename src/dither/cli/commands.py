@@ -7,18 +7,20 @@ import json
 import shlex
 import tempfile
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import dither
 from dither.budget.cost import Budget
 from dither.budget.ledger import Ledger
-from dither.cli.output import Destination, emit, say
+from dither.cli.output import Destination, asking_before_waste, emit, say
+from dither.cli.report_file import read_report
 from dither.errors import OverBudget, Refusal, clip
 from dither.policy.model import Policy
 from dither.policy.reader import load_policy
 from dither.render.formats import render
-from dither.results.stored import stored_release
+from dither.results.stored import stored_answer
 from dither.results.text import aligned
 
 _POLICY = Path("dither.toml")
@@ -49,18 +51,35 @@ def init(options: Namespace) -> None:
 
 
 def query(options: Namespace) -> None:
+    _answer(options, lambda db, **terms: db.query(options.sql, **terms))
+
+
+def release(options: Namespace) -> None:
+    queries, weights = read_report(options.report)
+    _answer(options, lambda db, **terms: db.release(queries, weights=weights, **terms))
+
+
+def quote(options: Namespace) -> None:
+    from_file = options.sql.strip().lower().endswith(".sql")
+    sql, weights = read_report(Path(options.sql)) if from_file else (options.sql, None)
+    db = dither.open(options.policy or _POLICY)
+    found = db.quote(sql, weights=weights, error=options.error, people=options.people, **_terms(options))
+    emit((json.dumps(found.to_dict()) if options.format == "json" else found.table()) + "\n")
+    say(*(f"Note: {note}" for note in found.notes), *(f"Warning: {warning}" for warning in found.warnings))
+    say(f"Nothing was charged. Remaining: {db.remaining}.")
+
+
+def _answer(options: Namespace, ask: Callable[..., dither.Release | dither.Report]) -> None:
     destination = Destination.checked(options.format, options.output, options.explain)
     db = dither.open(options.policy or _POLICY)
-    release = db.query(
-        options.sql,
-        options.epsilon,
-        delta=options.delta,
-        rho=options.rho,
-        request_id=options.request_id,
-        confidence=options.confidence,
-    )
-    destination.send(release)
-    say(f"Release {release.id} cost {release.cost}. Remaining: {db.remaining}.")
+    with asking_before_waste():
+        answer = ask(db, request_id=options.request_id, **_terms(options))
+    destination.send(answer)
+    say(f"Release {answer.id} cost {answer.cost}. Remaining: {db.remaining}.")
+
+
+def _terms(options: Namespace) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in ("epsilon", "delta", "rho", "confidence", "min_people_per_group")}
 
 
 def schema(options: Namespace) -> None:
@@ -83,6 +102,7 @@ def list_ledger(options: Namespace) -> None:
                 "outcome": outcomes[c.id],
                 "request_id": c.request.id,
                 "sql": c.request.content.get("sql"),
+                "report": c.request.content.get("report"),
             }
             for c in charges
         ]
@@ -92,8 +112,7 @@ def list_ledger(options: Namespace) -> None:
     # In the order in which they happened: a budget follows the last charge before it.
     events = [((b.last_charge, 1), ("", b.time, str(b.budget), "budget set", clip(b.reason))) for b in changes]
     events += [
-        ((c.id, 0), (str(c.id), c.time, str(c.cost), outcomes[c.id], clip(c.request.content.get("sql"))))
-        for c in charges
+        ((c.id, 0), (str(c.id), c.time, str(c.cost), outcomes[c.id], clip(_asked(c.request.content)))) for c in charges
     ]
     rows = [
         ("id", "time", "amount", "event", "what"),
@@ -102,9 +121,13 @@ def list_ledger(options: Namespace) -> None:
     emit(f"{_columns(rows)}\n\nBudget: {balance.budget}. Spent: {balance.spent}. Remaining: {balance.remaining}.\n")
 
 
+def _asked(content: Mapping[str, Any]) -> object:
+    return f"report: {', '.join(content['report'])}" if "report" in content else content.get("sql")
+
+
 def show_release(options: Namespace) -> None:
     Destination.checked(options.format, options.output, options.explain).send(
-        stored_release(_ledger(options), options.id)
+        stored_answer(_ledger(options), options.id)
     )
 
 
@@ -175,6 +198,8 @@ def _schema(policy: Policy) -> str:
         for column in table.columns:
             facts = (
                 column == table.person and "the person",
+                table.link and column == table.link.column and f"links to {table.link.to}",
+                table.public and "public",
                 column.keys and f"keys {clip(', '.join(map(str, column.keys)), 50)}",
                 column.bounds and f"from {column.bounds[0]} to {column.bounds[1]}",
                 column.max_total_per_person and f"at most {column.max_total_per_person:g} a person",

@@ -74,12 +74,26 @@ def _parser() -> argparse.ArgumentParser:
 
     query = sub.add_parser("query", help="answer one aggregate query, and charge the ledger")
     query.add_argument("sql", metavar="SQL")
-    _amount(query, "--epsilon", "what to spend on this query")
-    query.add_argument("--request-id", metavar="ID", help="a repeat with the same id is free, and gets the same answer")
-    query.add_argument("--confidence", type=float, default=0.95, metavar="P", help="of the intervals (default: 0.95)")
-    _policy(query)
-    _output(query)
     query.set_defaults(run=commands.query)
+    release = sub.add_parser("release", help="answer a file of named queries, for one charge")
+    release.add_argument("report", type=Path, metavar="FILE", help='queries, each after a line "-- name: NAME"')
+    release.set_defaults(run=commands.release)
+    for each in (query, release):
+        _amount(each, "--epsilon", "what to spend in all")
+        each.add_argument(
+            "--request-id", metavar="ID", help="a repeat with the same id is free, and gets the same answer"
+        )
+        _terms(each)
+        _output(each)
+
+    quote = sub.add_parser("quote", help="see the cost and the noise of a query or a report, free")
+    quote.add_argument("sql", metavar="SQL", help="a query, or a report's .sql file")
+    either = _amount(quote, "--epsilon", "the amount to quote for")
+    either.add_argument("--error", metavar="X", help="find the amount that keeps every interval within ±X")
+    quote.add_argument("--people", type=int, metavar="N", help="a public guess, in place of expected_people")
+    quote.add_argument("--format", choices=("table", "json"), default="table")
+    _terms(quote)
+    quote.set_defaults(run=commands.quote)
 
     ledger = sub.add_parser("ledger", help="see the budget and past releases, or change the budget")
     ledger.add_argument("--format", choices=("table", "json"), default="table")
@@ -110,12 +124,19 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _amount(parser: argparse.ArgumentParser, flag: str, help: str) -> None:
+def _amount(parser: argparse.ArgumentParser, flag: str, help: str) -> argparse._MutuallyExclusiveGroup:
     """Amounts stay text until they are read as exact fractions."""
     either = parser.add_mutually_exclusive_group(required=True)
     either.add_argument(flag, dest="epsilon", metavar="EPS", help=help)
     either.add_argument("--rho", help="the same in rho, for a zero-concentrated budget")
     parser.add_argument("--delta", metavar="D", help="optional, such as 1e-6")
+    return either
+
+
+def _terms(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--confidence", type=float, default=0.95, metavar="P", help="of the intervals (default: 0.95)")
+    parser.add_argument("--min-people-per-group", type=int, metavar="K", help="publish no smaller group; needs delta")
+    _policy(parser)
 
 
 def _policy(parser: argparse.ArgumentParser) -> None:

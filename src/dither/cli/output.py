@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import os
 import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from dither.errors import DitherError, Refusal
+from dither.errors import DitherError, NoiseWarning, Refusal
 from dither.render.formats import render
 from dither.results.release import Release
+from dither.results.report import Report
 from dither.results.text import printable
 
 _BY_SUFFIX = {".csv": "csv", ".json": "json", ".txt": "table"}
@@ -19,6 +23,23 @@ def say(*lines: str) -> None:
     sys.stdout.flush()
     for line in filter(None, lines):
         print(printable(line), file=sys.stderr)
+
+
+@contextmanager
+def asking_before_waste() -> Iterator[None]:
+    """Shows a warning that an answer would be useless and, at a terminal, asks before the charge."""
+
+    def show(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
+        say(f"Warning: {message}")
+        if category is NoiseWarning and sys.stdin.isatty() and sys.stderr.isatty():
+            print("Spend the budget anyway? [y/N] ", end="", file=sys.stderr, flush=True)
+            if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+                raise Refusal("declined", "Nothing was charged.", "To compare other amounts, free: dither quote")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", NoiseWarning)
+        warnings.showwarning = show
+        yield
 
 
 def emit(text: str) -> None:
@@ -46,7 +67,7 @@ class Destination:
             raise Refusal("bad_output", f"Cannot write in {path.parent}.", "Name a folder that exists and is yours.")
         return Destination(format or _BY_SUFFIX[path.suffix.lower()], path, explain)
 
-    def send(self, release: Release) -> None:
+    def send(self, release: Release | Report) -> None:
         text = render(release, self.format)
         if self.path is None:
             emit(text)

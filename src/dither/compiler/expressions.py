@@ -2,23 +2,53 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from dither.compiler.functions import Function
 from dither.errors import Refusal
-from dither.policy.model import Type, Value
+from dither.policy.model import Column, Type, Value
 
 MAX_NODES = 50_000
 MAX_DEPTH = 120
+PERSON = "the person"
+
+
+@dataclass(frozen=True)
+class Domain:
+    """The values that an expression is publicly known to take."""
+
+    values: tuple[Value, ...]
+    #: Whether every row has one of them.
+    complete: bool = False
+
+
+@dataclass(frozen=True)
+class About:
+    """What is public about a field. No privacy rests on it: values are clamped and filtered, not trusted."""
+
+    #: Given the policy's bounds and caps, and from the query alone.
+    range: tuple[float, float] = (-math.inf, math.inf)
+    proven_range: tuple[float, float] = (-math.inf, math.inf)
+    #: Worked out on demand, since it may take a pass over a public table.
+    domain: Callable[[], Domain | None] = lambda: None
+    #: The policy's column, where the field is just that.
+    column: Column | None = None
+    #: Rows that are equal in fields with the same tie have the same owner: PERSON, or a linked key.
+    tie: str | None = None
+    #: Whether a left join may have left it NULL.
+    optional: bool = False
 
 
 @dataclass(frozen=True)
 class Field:
-    """A column of the private table."""
+    """A column of some relation. Its name is the compiler's own, and unique in the query."""
 
     name: str
     type: Type
+    label: str = field(default="", compare=False)
+    about: About = field(default=About(), compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -84,6 +114,15 @@ def too_complex() -> Refusal:
 
 def is_call(expr: Expr, name: str) -> bool:
     return isinstance(expr, Call) and expr.function.name == name
+
+
+def is_id(expr: Expr) -> bool:
+    """Whether it says, in every row, whose row that is."""
+    return isinstance(expr, Field) and expr.about.tie is not None and not expr.about.optional
+
+
+def is_person(expr: Expr) -> bool:
+    return isinstance(expr, Field) and is_id(expr) and expr.about.tie == PERSON
 
 
 def leaves(expr: Expr) -> Iterator[Field | Slot]:

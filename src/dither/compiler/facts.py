@@ -7,8 +7,10 @@ import math
 from collections import defaultdict
 
 from dither.compiler import ranges
-from dither.compiler.expressions import Call, Expr, Field, Literal, conjuncts, is_call
-from dither.policy.model import Table, Value
+from dither.compiler.calls import all_of
+from dither.compiler.expressions import TRUE, Call, Expr, Field, Literal, conjuncts, is_call
+from dither.compiler.relations import Rows
+from dither.policy.model import Value
 
 EPOCH = dt.datetime(1970, 1, 1)
 _MIRRORED = {"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -17,11 +19,14 @@ _GAPS = {"integer": 1.0, "date": 1.0, "timestamp": 1e-9}
 
 
 class Facts:
-    """Facts about the rows of `table` that satisfy `condition`."""
+    """Facts about the rows that satisfy `where`. Unless `declared`, the policy's bounds are left out.
 
-    def __init__(self, table: Table, condition: Expr) -> None:
-        self.table = table
-        self.conditions = conjuncts(condition)
+    `publics` are sets of public tables, such that each row holds one row of each, or none.
+    """
+
+    def __init__(self, where: Expr, declared: bool = True, publics: tuple[Rows, ...] = ()) -> None:
+        self.where, self.publics, self._use_declared = where, publics, declared
+        self.conditions = conjuncts(where)
         self._limits: dict[Expr, list[tuple[float, float]]] = defaultdict(list)
         self._listed: dict[Expr, list[Value]] = {}
         for part in self.conditions:
@@ -35,6 +40,9 @@ class Facts:
                 if (point := position(value)) is not None:
                     gap = 0.0 if "=" in sign else _GAPS.get(subject.type, 0.0)
                     self._limits[subject].append((point + gap, math.inf) if ">" in sign else (-math.inf, point - gap))
+
+    def narrowed(self, condition: Expr = TRUE, declared: bool = True) -> Facts:
+        return Facts(all_of(self.where, condition), declared, self.publics)
 
     def listed(self, expr: Expr) -> list[Value] | None:
         """The values that `expr IN (...)` or `expr = ...` allows."""
@@ -54,9 +62,8 @@ class Facts:
         if isinstance(expr, Call):
             rule = expr.function.range
             return ranges.apply(rule, [self.range(arg) for arg in expr.args] if rule else [])
-        column = self.table.column(expr.name) if isinstance(expr, Field) else None
-        if column and column.bounds:
-            return position(column.bounds[0]), position(column.bounds[1])
+        if isinstance(expr, Field):
+            return expr.about.range if self._use_declared else expr.about.proven_range
         return (0, 1) if expr.type == "boolean" else ranges.UNKNOWN
 
 

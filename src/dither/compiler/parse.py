@@ -1,4 +1,4 @@
-"""From text to one SELECT over one table. Whatever is not listed is refused."""
+"""From text to one SELECT. Whatever is not listed is refused."""
 
 from __future__ import annotations
 
@@ -9,20 +9,20 @@ import sqlglot
 from sqlglot import exp
 
 from dither.compiler.expressions import too_complex
-from dither.errors import Refusal, clip, suggest
-from dither.policy.model import Policy, Table
+from dither.errors import Refusal, clip
+from dither.policy.model import Policy
 
 MAX_SQL_LENGTH = 100_000
 
-_CLAUSES = ("expressions", "from_", "where", "group", "having", "order", "limit", "offset")
-_ONE_TABLE = "Write one SELECT of aggregates over one table, such as: SELECT COUNT(*) FROM "
+_CLAUSE_NAMES = {"joins": "JOIN", "windows": "WINDOW", "with_": "WITH"}
 
 # sqlglot logs a warning about statements that it cannot parse, which are refused here anyway.
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
 
-def parse_select(sql: str, policy: Policy) -> tuple[exp.Select, Table]:
-    fix = _ONE_TABLE + policy.tables[0].name
+def parse_select(sql: str, policy: Policy) -> exp.Select:
+    example = next(table.name for table in policy.tables if not table.public)
+    fix = f"Write one SELECT of aggregates, such as: SELECT COUNT(*) FROM {example}"
     if not isinstance(sql, str) or "\0" in sql or sql.encode(errors="replace").decode() != sql:
         raise Refusal("bad_sql", "The query must be plain text.", fix)
     if len(sql) > MAX_SQL_LENGTH:
@@ -36,13 +36,26 @@ def parse_select(sql: str, policy: Policy) -> tuple[exp.Select, Table]:
         problem = "holds more than one statement" if statements else "is empty"
         raise Refusal("not_one_statement", f"The query {problem}.", fix)
     select = statements[0]
+    if isinstance(select, exp.SetOperation):
+        message = f"The outermost query must be a SELECT, not {select.key.upper()}."
+        raise Refusal("unsupported", message, "Put the rows together in a subquery, or ask for each part in a report.")
     if not isinstance(select, exp.Select):
         raise Refusal("unsupported", f"Only SELECT can be answered, not {select.key.upper()}.", fix)
+    return select
+
+
+def check_clauses(select: exp.Select, clauses: Collection[str]) -> None:
     for clause, value in select.args.items():
-        if value and clause not in _CLAUSES:
-            name = {"joins": "JOIN", "windows": "WINDOW", "with_": "WITH"}.get(clause, clause.upper())
-            raise Refusal("unsupported", f"{name} is not supported.", fix)
-    return select, _table(select, policy, fix)
+        if value and clause not in clauses:
+            name = _CLAUSE_NAMES.get(clause, clause.upper())
+            raise Refusal("unsupported", f"{name} is not supported here.", "docs/sql.md lists what is.")
+
+
+def is_aggregate(node: exp.Expr) -> bool:
+    if isinstance(node, exp.Anonymous):
+        return node.name.lower() == "mean" and len(node.expressions) == 1
+    wrapped = isinstance(node, exp.Filter | exp.WithinGroup | exp.IgnoreNulls)
+    return wrapped or (isinstance(node, exp.AggFunc) and not isinstance(node, exp.Grouping | exp.GroupingId))
 
 
 def allow(node: exp.Expr, parts: Collection[str]) -> None:
@@ -60,23 +73,6 @@ def text_of(node: exp.Expr) -> str:
         return clip(node.sql(dialect="duckdb", comments=False, unsupported_level=sqlglot.ErrorLevel.IGNORE), 120)
     except Exception:  # Some nodes that sqlglot parses it cannot print.
         return node.key.upper()
-
-
-def _table(select: exp.Select, policy: Policy, fix: str) -> Table:
-    source = select.args["from_"].this if select.args.get("from_") else None
-    if source is None:
-        raise Refusal("unknown_table", "The query has no FROM.", fix)
-    if not (isinstance(source, exp.Table) and isinstance(source.this, exp.Identifier)):
-        message = f"FROM must name a table of the policy, not a file, function or subquery: {text_of(source)}."
-        raise Refusal("unsupported", message, fix)
-    table = policy.table(source.name)
-    if table is None or source.db:
-        known = suggest(source.name, (each.name for each in policy.tables), "tables")
-        raise Refusal("unknown_table", f"The policy has no table {text_of(source)}.", known)
-    allow(source, ("this", "alias"))
-    if source.args.get("alias"):
-        allow(source.args["alias"], ("this",))
-    return table
 
 
 def _unreadable(error: Exception) -> Refusal:

@@ -6,8 +6,12 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from dither.compiler.expressions import Row
+
 #: Steps of the grid in a measure's unit: one row, or one value of full size.
 UNIT_STEPS = 1 << 30
+#: Steps in one person's whole weight, when keys are selected.
+KEY_STEPS = 1 << 20
 #: No integer that a row, or a person in one group, adds is larger than this.
 MAX_STEPS = 1 << 62
 #: A person's weight is a whole number of parts in this many.
@@ -32,6 +36,32 @@ class Grid:
 
 #: One for each measure; None where its values could not be sized, and it is not measured.
 Grids = tuple[Grid | None, ...]
+
+
+#: For each private key in turn, the values that were selected, each after the cell that it lies in.
+Chosen = tuple[tuple[Row, ...], ...]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The groups that totals are taken by."""
+
+    count: int
+    chosen: Chosen = ()
+    #: For a coarser grouping set: the group that each of the finest cells belongs to.
+    merge: tuple[int, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The weight of each value of the next private key, leaving out those `found` in earlier rounds.
+
+    Privacy: a person keeps k <= `most` values, by a hash, and adds at most KEY_STEPS / sqrt(k) to each.
+    """
+
+    chosen: Chosen
+    found: tuple[Row, ...]
+    most: int
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,21 @@
-"""Choose the noise and share out the budget, from public facts alone."""
+"""Choose the noise and what each query of a charge may spend, from public facts alone."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
 from dither.budget.conversion import rho_of_epsilon, rho_within
 from dither.budget.cost import Cost, Currency, Number, amount_of, probability, show
 from dither.budget.ledger import Balance
-from dither.budget.spend import Spend
-from dither.compiler.plan import Aggregate, Scan, Schedule
+from dither.budget.spend import Bill, Spend
+from dither.compiler.plan import Scan
 from dither.errors import Refusal, clip
 
 #: The least that a query may spend: below it the noise would not fit the samplers' integers.
 SMALLEST = {"laplace": Fraction(1, 10**6), "gaussian": Fraction(1, 10**13)}
-
-#: Many people show their values' size at the first try. A few hundred need the second. The third is
-#: for too few to show a centre. Each leaves the totals about twice its own share, so that people
-#: who were enough to pass it are too many to hide above the cap.
-_SIZE_TRIES = tuple((Fraction(size, 100), Fraction(centre, 100)) for size, centre in ((2, 6), (12, 10), (24, 0)))
 
 
 @dataclass(frozen=True)
@@ -49,49 +45,53 @@ class Terms:
         return {self.currency: show(self.amount), "delta": delta, "confidence": self.confidence}
 
 
-def schedule(index: int, scan: Scan, aggregates: tuple[Aggregate, ...]) -> Schedule:
-    """Measures share the budget equally."""
-    measure, share = scan.measures[index], Fraction(1, len(scan.measures))
-    if measure.cap is not None:
-        return Schedule(share)
-    # A steep prior keeps the cap from overshooting, and a gentle one from stopping short of a cluster
-    # of heavy people. The second matters more where the best cap leaves almost nobody above it (one
-    # group) and where the budget is divided. With many groups, a rough search will do.
-    if scan.groups >= 100:
-        percent, power = 7, 4.0
-    elif scan.groups == 1:
-        percent, power = 20, 3.0
-    else:
-        percent, power = (14, 5.0) if len(scan.measures) == 1 else (25, 4.5)
-    bought = Schedule(share, cap=Fraction(percent, 100), cap_power=power)
-    if not measure.buys_size:
-        return bought
-    tries = tuple((size, centre * measure.centred) for size, centre in _SIZE_TRIES)
-    # Among a few hundred people, a mean is limited by the sum of its values, not by its count.
-    count = next((each.rows[0][0] for each in aggregates if each.values == index and each.rows), None)
-    reported = any(each.kind == "count" and count in each.measures for each in aggregates)
-    lender = None if count is None else (count, Fraction(2 if reported else 3, 5))
-    # Unbounded values have a tail, in which the search stops short of the few people that matter.
-    return replace(bought, size=tries, lender=lender, headroom=1 + scan.groups**-0.5)
-
-
-def price(scan: Scan, terms: Terms, balance: Balance) -> tuple[Spend, Cost]:
-    """What the mechanisms may spend, and what the ledger is charged for it."""
-    budget, amount = balance.budget, terms.amount
-    if budget.currency == "rho":
-        if terms.currency == "rho":
-            return Spend("gaussian", amount), Cost("rho", amount)
-        return Spend("laplace", amount), Cost("rho", rho_of_epsilon(amount))
-    if terms.currency == "rho":
+def price(scans: Sequence[Scan], weights: Sequence[Fraction], terms: Terms, balance: Balance) -> Bill:
+    """What each query's mechanisms may spend, and what the ledger is charged for all. Weights sum to 1."""
+    budget = balance.budget
+    if terms.currency == "rho" and budget.currency == "epsilon":
         raise Refusal("wrong_currency", "This budget is counted in epsilon, not rho.", "Ask with epsilon.")
+    amount = terms.amount if terms.currency == budget.currency else rho_of_epsilon(terms.amount)
     delta = terms.delta
     if delta is None:
-        delta = min(budget.delta * amount / budget.amount, balance.remaining.delta)
-    if delta > 0 and amount >= SMALLEST["laplace"]:
-        rho = rho_within(amount, delta)
-        if rho >= SMALLEST["gaussian"] and _gaussian_is_quieter(scan, amount, rho):
-            return Spend("gaussian", rho), Cost("epsilon", amount, delta)
-    return Spend("laplace", amount), Cost("epsilon", amount)
+        delta = min(budget.delta * amount / budget.amount, balance.remaining.delta, Fraction(1, 2))
+    selecting = [weight * bool(scan.grouping.private) for scan, weight in zip(scans, weights, strict=True)]
+    if any(selecting) and not (delta and budget.delta):
+        raise _no_delta(next(scan for scan in scans if scan.grouping.private), balance)
+    if budget.currency == "epsilon":
+        return _pooled(scans, weights, Cost("epsilon", amount, delta), selecting)
+    if terms.currency == "epsilon" and len(scans) == 1 and not any(selecting):
+        return Bill(Cost("rho", amount), (Spend("laplace", terms.amount),))
+    spends = tuple(Spend("gaussian", amount * w, delta * part) for w, part in zip(weights, selecting, strict=True))
+    return Bill(Cost("rho", amount, delta * sum(selecting)), spends)
+
+
+def _pooled(scans: Sequence[Scan], weights: Sequence[Fraction], offer: Cost, selecting: list[Fraction]) -> Bill:
+    """Queries that pool their epsilons for Gaussian noise get more from them than apart.
+
+    Each has a need: the rho that would make it as accurate as it would be alone. A pool is taken only if
+    it covers every need in it, so no query does worse. It gains most from queries with small needs.
+    """
+    epsilons, deltas = [offer.amount * weight for weight in weights], [offer.delta * part / 2 for part in selecting]
+    spends = [Spend("laplace", epsilon) for epsilon in epsilons]
+    needs, certain = dict[int, Fraction](), list[int]()
+    for index, scan in enumerate(scans if offer.delta else ()):
+        alone = rho_within(epsilons[index], offer.delta * weights[index] - deltas[index])
+        equal = _equal_rhos(scan, epsilons[index])
+        quieter = alone >= SMALLEST["gaussian"] and epsilons[index] >= SMALLEST["laplace"] and sum(equal) < alone
+        certain += [index] * (quieter or bool(selecting[index]))
+        needs[index] = max(alone, SMALLEST["gaussian"]) if index in certain else max(equal) * len(equal)
+    others = sorted(needs.keys() - certain, key=lambda index: (needs[index] / epsilons[index], index))
+
+    def gain(pool: list[int]) -> Fraction:
+        return rho_within(sum(epsilons[i] for i in pool), offer.delta - sum(deltas)) / sum(needs[i] for i in pool)
+
+    pools = ([*certain, *others[:size]] for size in range(1, len(others) + 1))
+    worthwhile = [pool for pool in pools if len(pool) > 1 and gain(pool) > 1]
+    pool = max(worthwhile, key=lambda pool: len(pool) * (1 - 1 / gain(pool)), default=certain)
+    factor = gain(pool) if pool else 0
+    for index in pool:
+        spends[index] = Spend("gaussian", needs[index] * factor, deltas[index])
+    return Bill(offer if pool else Cost("epsilon", offer.amount), tuple(spends))
 
 
 def check_large_enough(spend: Spend) -> None:
@@ -101,9 +101,24 @@ def check_large_enough(spend: Spend) -> None:
         raise Refusal(f"bad_{name}", message, "Ask with more.")
 
 
-def _gaussian_is_quieter(scan: Scan, epsilon: Fraction, rho: Fraction) -> bool:
-    """Compares the mean ratio of the variances. Only for people counted in several groups is the L2
-    cap known to be the smaller: any other person might put everything in one group."""
-    count = len(scan.measures)
-    ratio = (count / (2 * rho)) / (2 * (count / epsilon) ** 2)
-    return sum(ratio / (each.cap if each.kind == "people" and each.cap else 1) for each in scan.measures) < count
+def _equal_rhos(scan: Scan, epsilon: Fraction) -> list[Fraction]:
+    """For each equal share of a query's budget: the rho whose noise has the variance that its epsilon gives.
+
+    Only for people counted in several groups is the L2 cap known to be the smaller: any other person
+    might put everything in one group.
+    """
+    measures = [measure for measure in scan.measures for _ in range(measure.weight)]
+    each = (epsilon / len(measures)) ** 2 / 4
+    return [
+        each / (2 if measure.kind == "quantile" else int(measure.cap or 1) if measure.kind == "people" else 1)
+        for measure in measures
+    ]
+
+
+def _no_delta(scan: Scan, balance: Balance) -> Refusal:
+    key = scan.grouping.private[0]
+    lack, fix = "this request allows none", "Give a delta above zero, or name none."
+    if not balance.remaining.delta:
+        lack = "the budget's is spent" if balance.budget.delta else "the budget has none"
+        fix = "The owner can give the budget a delta, such as 1e-6, with dither ledger set-budget."
+    return Refusal("unknown_keys", f"{key.why}. That needs delta, and {lack}.", f"{key.fix} {fix}".strip())

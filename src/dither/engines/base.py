@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from dither.compiler.expressions import Expr, Field, Row, Slot
-from dither.compiler.plan import Scan
-from dither.policy.model import Type, Value
+import numpy as np
+from numpy.typing import NDArray
+
+from dither.compiler.expressions import Expr, Row, Slot
+from dither.policy.model import Column, Table, Type, Value
 
 
 @dataclass(frozen=True)
@@ -29,32 +31,39 @@ class Dialect:
 
 @dataclass(frozen=True)
 class Relation:
-    """A private table: `sql` selects `person`, NULL where there is none, and the columns named."""
+    """A table: `sql` selects the columns named, and `person`. That is NULL where a row names nobody, and
+    0 throughout a table that has no person's column. Equal ids give equal keys in all of a charge's tables."""
 
     sql: str
-    columns: Mapping[Field, str]
+    columns: Mapping[Column, str]
 
 
 class Session(Protocol):
     """One view of the data. Every statement in it sees the same rows."""
 
-    def keep(self, sql: str) -> str:
-        """Something to put after FROM for this SELECT, which several statements will read."""
+    def keep(self, sql: str, reading: Table | None = None) -> str:
+        """Something to put after FROM for this SELECT, which several statements will read. A source is
+        read only by a statement that says so."""
+
+    def drop(self, kept: Iterable[str]) -> None: ...
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]: ...
+
+    def arrays(self, sql: str) -> list[NDArray[np.int64]]:
+        """The columns of a SELECT of integers."""
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """A scan whose source was found. No row has been read yet."""
+    """Tables whose sources were found. No row has been read yet."""
 
     dialect: Dialect
-    relation: Relation
+    relations: Mapping[Table, Relation]
     session: Callable[[], AbstractContextManager[Session]]
 
 
 class Engine(Protocol):
-    def prepare(self, scan: Scan) -> Prepared:
+    def prepare(self, tables: Mapping[Table, list[Column]]) -> Prepared:
         """Refuse, from names and types alone, a source that is missing or lacks a column."""
 
     def evaluate(self, exprs: list[Expr], columns: Mapping[Slot, list[Value]]) -> list[Row]:

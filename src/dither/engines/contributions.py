@@ -6,6 +6,7 @@ not fill. So every total is exact, and the same in any order of rows.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -24,6 +25,7 @@ class Contributions:
     """SQL over the scanned rows or, where `by_cell`, over their sums for each person and group."""
 
     scan: Scan
+    groups: int
     sizing: Sizing
     #: How to refer to each of the measures' values in the scanned rows.
     names: Mapping[Expr, str]
@@ -38,26 +40,26 @@ class Contributions:
             signed = measure.bounds[0] < 0 < measure.bounds[1] if measure.bounds else measure.cap is not None
             return measure.kind == "people" or (measure.kind == "total" and signed)
 
-        return self.scan.groups == 1 or bool(self.sizing.euclidean) or any(map(needs_it, self.scan.measures))
+        sized = (each for each, grid in zip(self.scan.measures, self.sizing.grids, strict=True) if grid)
+        return self.groups == 1 or bool(self.sizing.euclidean) or any(map(needs_it, sized))
 
     def cells_sql(self, rows: str) -> str:
         """A SELECT of every measure's parts for each person and group.
 
         Privacy: sums are clamped to 64 bits here, and both norms and totals are taken after that.
         """
-        items = ["count(*) AS row_count"] * bool(self.scan.table.max_rows_per_person)
-        for index, measure, grid in self._measures():
-            parts = self._parts(measure, grid, clamped=True)
-            items += [f"{part} AS {name}" for part, name in zip(parts, _names(index, measure), strict=True)]
-        cell, by = ("0 AS cell", "person") if self.scan.groups == 1 else ("cell", "person, cell")
+        items = ["count(*) AS row_count"] * self.scan.declared_rows
+        for index in self._leaders():
+            parts = [part for each in self._together(index) for part in self._parts(*each, clamped=True)]
+            items += [f"{part} AS {name}" for part, name in zip(parts, self._names(index), strict=True)]
+        cell, by = ("0 AS cell", "person") if self.groups == 1 else ("cell", "person, cell")
         return f"SELECT person, {cell}, {', '.join(items)} FROM {rows} AS scanned GROUP BY {by}"
 
     def sums(self, index: int) -> list[str]:
-        """Aggregates that give a measure's parts for any set of rows, or of cells."""
-        measure, grid = next((measure, grid) for i, measure, grid in self._measures() if i == index)
+        """Aggregates that give a measure's parts, and its partner's, for any set of rows or of cells."""
         if self.by_cell:
-            return [f"sum({name})" for name in _names(index, measure)]
-        return self._parts(measure, grid, clamped=False)
+            return [f"sum({name})" for name in self._names(index)]
+        return [part for each in self._together(index) for part in self._parts(*each, clamped=False)]
 
     def norms_sql(self, source: str) -> str:
         """A SELECT of `person`, a norm for each measure and, where rows are capped, `row_count`.
@@ -65,26 +67,25 @@ class Contributions:
         Privacy: each is an upper bound on the norm of the person's parts over all groups.
         """
         # With one group a person has one row of cells, and nothing is left to add up.
-        added = "sum({})" if self.scan.groups > 1 else f"CAST({{}} AS {self.dialect.wide})"
-        items = [
-            f"{self._norm_of_cells(index, measure, added) if self.by_cell else self._norm_of_rows(measure, grid)}"
-            f" AS norm{index}"
-            for index, measure, grid in self._measures()
-        ]
-        if self.scan.table.max_rows_per_person:
+        added = "sum({})" if self.groups > 1 else f"CAST({{}} AS {self.dialect.wide})"
+        items = []
+        for index in self._leaders():
+            of_rows = " + ".join(self._norm_of_rows(*each) for each in self._together(index))
+            items.append(f"{self._norm_of_cells(index, added) if self.by_cell else of_rows} AS norm{index}")
+        if self.scan.declared_rows:
             items.append(f"CAST({added.format('row_count') if self.by_cell else 'count(*)'} AS BIGINT) AS row_count")
-        return f"SELECT person, {', '.join(items)} FROM {source} AS added" + " GROUP BY person" * (self.scan.groups > 1)
+        return f"SELECT person, {', '.join(items)} FROM {source} AS added" + " GROUP BY person" * (self.groups > 1)
 
     def _norm_of_rows(self, measure: Measure, grid: Grid) -> str:
         """L1. A counted row's parts are never negative and add up to one unit."""
-        if measure.kind == "total":
+        if not measure.counts:
             return f"COALESCE(sum(abs({self._steps(measure, grid)})), 0)"
         return " + ".join(self._counted(marker, grid, None) for marker in self._markers(measure))
 
-    def _norm_of_cells(self, index: int, measure: Measure, added: str) -> str:
+    def _norm_of_cells(self, index: int, added: str) -> str:
         """L1 is exact. L2 rounds up at each step, with a margin of 2^-40 for a square root that is
         good to 2^-52, and is never above L1."""
-        names, wide = _names(index, measure), self.dialect.wide
+        names, wide = self._names(index), self.dialect.wide
         norm = " + ".join(added.format(f"abs({name})") for name in names)
         if index not in self.sizing.euclidean:
             return norm
@@ -99,13 +100,19 @@ class Contributions:
         most = 1 if measure.kind == "people" else _MAX_COUNT if clamped else None
         count, *rest = (self._counted(marker, grid, most) for marker in self._markers(measure))
         if measure.kind in ("rows", "people"):
-            parts = [count]
-        else:
-            total = f"COALESCE(sum({self._steps(measure, grid)}), 0)"
-            parts = [f"CAST({_clamp(total, -MAX_STEPS // 2, MAX_STEPS // 2)} AS BIGINT)" if clamped else total]
-            if measure.kind == "split":
-                parts.append(f"({count} - {parts[0]})")
-        return parts + rest
+            return [count, *rest]
+
+        def total(steps: str) -> str:
+            exact = f"COALESCE(sum({steps}), 0)"
+            return f"CAST({_clamp(exact, -MAX_STEPS // 2, MAX_STEPS // 2)} AS BIGINT)" if clamped else exact
+
+        steps = self._steps(measure, grid)
+        values = total(steps)
+        if measure.kind == "spread":
+            # With s from 0 to the unit u and q = floor(s^2 / u), none of q, 2(s - q) and u - 2s + q is negative.
+            squares = total(self.dialect.functions["//"].format(f"({steps} * {steps})", grid.unit))
+            return [squares, f"(2 * ({values} - {squares}))", f"({count} - 2 * {values} + {squares})", *rest]
+        return [values, *[f"({count} - {values})"] * (measure.kind == "split"), *rest]
 
     def _markers(self, measure: Measure) -> list[str]:
         """Not NULL in the rows that have a value and, with `among`, in the others that it counts."""
@@ -120,23 +127,25 @@ class Contributions:
         """One row's value on the grid. The clamp comes first, so that nothing after it can overflow,
         and every later step is monotone, so a split's value lands between 0 and its unit. NULL is
         kept from LEAST and GREATEST, which would turn it into a bound."""
-        value, reach = self.names[measure.value], MAX_STEPS / 2 * grid.step
+        value, squared = self.names[measure.value], measure.kind == "squares"
+        reach = math.sqrt(MAX_STEPS / 4 * grid.step) if squared else MAX_STEPS / 2 * grid.step
         least, most = grid.origin - reach, grid.origin + reach
         low, high = (real(min(max(end, least), most)) for end in measure.bounds or (least, most))
-        held = f"CASE WHEN {value} IS NOT NULL THEN {_clamp(value, low, high)} END"
-        return f"CAST(({held} - {real(grid.origin)}) / {real(grid.step)} AS BIGINT)"
+        distance = f"(CASE WHEN {value} IS NOT NULL THEN {_clamp(value, low, high)} END - {real(grid.origin)})"
+        return f"CAST({f'{distance} * ' * squared}{distance} / {real(grid.step)} AS BIGINT)"
 
-    def _measures(self) -> list[tuple[int, Measure, Grid]]:
-        pairs = enumerate(zip(self.scan.measures, self.sizing.grids, strict=True))
-        return [(index, measure, grid) for index, (measure, grid) in pairs if grid]
+    def _leaders(self) -> list[int]:
+        return [index for index, grid in enumerate(self.sizing.grids) if grid and self.scan.together(index)]
+
+    def _together(self, index: int) -> list[tuple[Measure, Grid]]:
+        return [(self.scan.measures[i], grid) for i in self.scan.together(index) if (grid := self.sizing.grids[i])]
+
+    def _names(self, index: int) -> list[str]:
+        return [f"part{index}_{part}" for part in range(sum(measure.parts for measure, _ in self._together(index)))]
 
 
 def real(value: float) -> str:
     return f"CAST('{float(value)!r}' AS FLOAT8)"
-
-
-def _names(index: int, measure: Measure) -> list[str]:
-    return [f"part{index}_{part}" for part in range(measure.parts)]
 
 
 def _clamp(value: str, low: object, high: object) -> str:

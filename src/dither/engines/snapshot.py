@@ -3,15 +3,24 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 
-from dither.compiler.passes import FULL_WEIGHT, NormTally, Sizing, Totals, ValueTally
+import numpy as np
+from numpy.typing import NDArray
+
+from dither.compiler.expressions import Literal, Row, Slot
+from dither.compiler.passes import FULL_WEIGHT, Candidates, Cells, NormTally, Sizing, Totals, ValueTally
 from dither.compiler.plan import Scan
-from dither.engines.base import Prepared, Session
+from dither.engines.base import Dialect, Engine, Prepared, Session
+from dither.engines.candidates import weighed
 from dither.engines.contributions import Contributions, real
-from dither.engines.rows import rows_sql
+from dither.engines.distinct import distinct_sql
+from dither.engines.ranks import Ranks
+from dither.engines.rows import cells_sql, merged_sql, rows_sql, value_names
+from dither.engines.steps import Steps
+from dither.engines.tables import Tables, with_links
 from dither.engines.weights import bands_sql, heads_sql, row_limit, totals_sql, weights_sql
 
 # Places in a tally stop at these sizes, so that taking their logarithm cannot fail.
@@ -21,19 +30,34 @@ _SMALLEST, _LARGEST = 2.0**-200, 2.0**200
 class Snapshot:
     """Exact totals, not yet noised. A pass that is asked for twice is run once."""
 
-    def __init__(self, scan: Scan, prepared: Prepared, session: Session) -> None:
-        self._scan, self._dialect = scan, prepared.dialect
-        self._rows, self._names = rows_sql(scan, prepared.relation, prepared.dialect)
-        self._keep, self._fetch = cache(session.keep), cache(session.fetch)
+    def __init__(self, scan: Scan, tables: Tables, session: Session, dialect: Dialect) -> None:
+        self._scan, self._session, self._dialect, self._streamed = scan, session, dialect, tables.streamed
+        self._kept: dict[str, str] = {}
+        self._fetch, self._arrays = cache(session.fetch), cache(session.arrays)
+        self._names = value_names(scan, dialect)
+        self._carried = [name for expr, name in self._names.items() if not isinstance(expr, Literal)]
+        self._rows = rows_sql(scan, Steps(tables, dialect, self._keep).sql(scan.rows, scan.fields), dialect)
+        if not scan.grouping.private:
+            self._rows = cells_sql(f"({self._rows})", scan.grouping.keys, (), self._carried, dialect)
 
-    def tally(self, step: ValueTally | NormTally) -> dict[float, int]:
+    def weights(self, step: Candidates) -> NDArray[np.int64]:
+        """Of every value that anyone holds, in the order of the values."""
+        return self._arrays(f"SELECT weight FROM {self._candidates(step)[0]} AS weighed ORDER BY id")[0]
+
+    def values(self, step: Candidates, places: Sequence[int]) -> list[Row]:
+        """Those at these places among the weights, in order."""
+        table, columns = self._candidates(step)
+        ids = self._dialect.table({Slot("wanted", "integer"): [place + 1 for place in places]})
+        return self._fetch(f"SELECT {columns} FROM {table} AS weighed JOIN ({ids}) AS ids ON id = wanted ORDER BY id")
+
+    def tally(self, cells: Cells, step: ValueTally | NormTally) -> dict[float, int]:
         """How many people fall at each place."""
         if isinstance(step, ValueTally):
             low, high = f"low{step.measure}", f"high{step.measure}"
             place = f"GREATEST(-{low}, {high})" if step.of == "size" else f"{low} / 2 + {high} / 2"
-            people = self._extremes()
+            people = self._extremes(cells)
         else:
-            grid, people = step.sizing.grids[step.measure], self._people(self._contributions(step.sizing))[1]
+            grid, people = step.sizing.grids[step.measure], self._people(cells, step.sizing)[2]
             place = f"CAST(norm{step.measure} AS FLOAT8) / {grid.unit if grid else 1}"
             if limit := row_limit(self._scan, self._scan.measures[step.measure]):
                 place += f" * LEAST(1, {limit} / CAST(row_count AS FLOAT8))"
@@ -48,50 +72,89 @@ class Snapshot:
             tally[at + 0.0] += count
         return tally
 
-    def totals(self, step: Totals) -> dict[tuple[int, int], int]:
+    def totals(self, cells: Cells, step: Totals) -> dict[tuple[int, int], int]:
         """By rung and place: each part's groups in turn, and then head counts. Zeros may be absent."""
-        scan, added = self._scan, self._contributions(step.sizing)
-        source, norms = self._people(added)
-        weights = self._keep(weights_sql(scan, step, norms, self._dialect))
-        groups, totals = scan.groups, Counter[tuple[int, int]]()
-        for rung, cell, *sums in self._fetch(totals_sql(added.sums(step.measure), source, weights)):
+        added, source, norms = self._people(cells, step.sizing)
+        weights, parts = self._keep(weights_sql(self._scan, step, norms, self._dialect)), added.sums(step.measure)
+        totals = Counter[tuple[int, int]]()
+        for rung, cell, *sums in self._fetch(totals_sql(parts, source, weights)):
             for index, total in enumerate(sums):
                 if total:
-                    totals[rung + index % 2, index // 2 * groups + cell] += int(total)
-        cells = scan.measures[step.measure].parts * groups
+                    totals[rung + index % 2, index // 2 * cells.count + cell] += int(total)
+        heads_at = len(parts) * cells.count
         for rung, heads in self._fetch(heads_sql(weights)) if len(step.rungs) > 2 else []:
-            totals[rung, cells] = int(heads) * FULL_WEIGHT
+            totals[rung, heads_at] = int(heads) * FULL_WEIGHT
         for band, people in enumerate(self._fetch(bands_sql(step, norms))[0] if step.edges else []):
-            totals[0, cells + band] = people * (step.rungs[0] // 2) * FULL_WEIGHT
+            totals[0, heads_at + band] = people * (step.rungs[0] // 2) * FULL_WEIGHT
         return totals
 
-    def _extremes(self) -> str:
+    def distinct(self, cells: Cells, measure: int, limits: Sequence[int]) -> dict[tuple[int, int], int]:
+        """Distinct values, by rung and group."""
+        value = self._names[self._scan.measures[measure].value]
+        counts = self._fetch(distinct_sql(self._by(cells), value, limits, self._keep))
+        return {(rung, cell): count for rung, cell, count in counts}
+
+    def ranks(self, cells: Cells, measure: int) -> Ranks:
+        value = self._names[self._scan.measures[measure].value]
+        return Ranks(self._by(cells), value, self._dialect, self._keep, self._arrays)
+
+    def close(self) -> None:
+        self._session.drop(self._kept.values())
+
+    def _keep(self, sql: str, first: bool = False) -> str:
+        if sql not in self._kept:
+            self._kept[sql] = self._session.keep(sql, self._streamed if first else None)
+        return self._kept[sql]
+
+    def _candidates(self, step: Candidates) -> tuple[str, str]:
+        return weighed(self._keep(self._rows, first=True), self._scan.grouping.keys, step, self._dialect, self._keep)
+
+    def _by(self, cells: Cells) -> str:
+        """The rows, each with its `cell`."""
+        rows, grouping = self._keep(self._rows, first=True), self._scan.grouping
+        if grouping.private:
+            rows = self._keep(cells_sql(rows, grouping.keys, cells.chosen, self._carried, self._dialect))
+        return self._keep(merged_sql(rows, cells.merge, self._carried, self._dialect)) if cells.merge else rows
+
+    def _extremes(self, cells: Cells) -> str:
         """Each person's smallest and largest value, which no order of rows can change."""
         items = [
             f"min({self._names[measure.value]}) AS low{index}, max({self._names[measure.value]}) AS high{index}"
             for index, measure in enumerate(self._scan.measures)
-            if measure.buys_size
+            if measure.buys_size or measure.kind == "quantile"
         ]
-        return self._keep(f"SELECT {', '.join(items)} FROM {self._keep(self._rows)} AS kept GROUP BY person")
+        return self._keep(f"SELECT {', '.join(items)} FROM {self._by(cells)} AS kept GROUP BY person")
 
-    def _contributions(self, sizing: Sizing) -> Contributions:
-        return Contributions(self._scan, sizing, self._names, self._dialect)
+    def _people(self, cells: Cells, sizing: Sizing) -> tuple[Contributions, str, str]:
+        """What people add, the relation to sum, and the relation of people's norms in it.
 
-    def _people(self, added: Contributions) -> tuple[str, str]:
-        """The relation to sum, and the relation of people's norms in it.
-
-        Privacy: norms must be those of the very rows that are summed. So the source is read by one
+        Privacy: norms must be those of the very rows that are summed. So the rows are made by one
         statement only, whose result is kept, and everything else reads that.
         """
-        read_once = added.by_cell and not any(measure.buys_size for measure in self._scan.measures)
-        source = f"({self._rows})" if read_once else self._keep(self._rows)
-        if added.by_cell:
-            source = self._keep(added.cells_sql(source))
+        scan = self._scan
+        added = Contributions(scan, cells.count, sizing, self._names, self._dialect)
+        alone = all(each.summed and each.level is None and not each.buys_size for each in scan.measures)
+        if added.by_cell and alone and not scan.grouping.private:
+            source = self._keep(added.cells_sql(f"({self._rows})"), first=True)
+        else:
+            source = self._keep(added.cells_sql(self._by(cells))) if added.by_cell else self._by(cells)
         norms = added.norms_sql(source)
-        return source, f"({norms})" if self._scan.groups == 1 else self._keep(norms)
+        return added, source, f"({norms})" if cells.count == 1 else self._keep(norms)
+
+
+def prepare(engine: Engine, scans: Sequence[Scan]) -> Prepared:
+    return engine.prepare(with_links(read for scan in scans for read in scan.reads))
 
 
 @contextmanager
-def snapshot(scan: Scan, prepared: Prepared) -> Iterator[Snapshot]:
+def snapshots(scans: Sequence[Scan], prepared: Prepared) -> Iterator[Iterator[Snapshot]]:
+    """One for each scan in turn, all of the same rows. Each lasts until the next is taken."""
+    (table, _), *others = (read for scan in scans for read in scan.reads)
+
+    def each(tables: Tables, session: Session) -> Iterator[Snapshot]:
+        for scan in scans:
+            yield (data := Snapshot(scan, tables, session, prepared.dialect))
+            data.close()
+
     with prepared.session() as session:
-        yield Snapshot(scan, prepared, session)
+        yield each(Tables(prepared, session, None if others or table.link else table), session)

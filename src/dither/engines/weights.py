@@ -11,7 +11,7 @@ from dither.engines.base import Dialect
 
 def row_limit(scan: Scan, measure: Measure) -> int | None:
     """The declared cap on rows. It does not apply to a count of people, who count once anyway."""
-    return None if measure.kind == "people" else scan.table.max_rows_per_person
+    return scan.max_rows if scan.declared_rows and measure.kind != "people" else None
 
 
 def totals_sql(sums: list[str], source: str, weights: str) -> str:

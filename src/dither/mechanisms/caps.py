@@ -25,14 +25,22 @@ def candidates(least: float, most: float, whole: bool) -> Floats:
 
 
 def choose_cap(
-    source: RandomSource, spend: Spend, norms: Tally, caps: Floats, power: float, cells: int, totals: Spend
+    source: RandomSource,
+    spend: Spend,
+    norms: Tally,
+    caps: Floats,
+    power: float,
+    cells: int,
+    totals: Spend,
+    degree: int = 1,
 ) -> float:
     """The cap that balances noise against what is left above it.
 
     Raising the cap adds noise to every cell and recovers a little of each person above it, so it
     pays to leave about as many above as there are cells over epsilon, but never a twentieth of all.
     A cap loses a point for each person above it beyond that allowance, and its prior falls as
-    cap^-power, so that one far above the data is all but impossible.
+    cap^-power, so that one far above the data is all but impossible. For squares, of `degree` 2, the
+    prior is on the cap's root.
 
     Privacy: adding a person raises the count above a cap by 0 or 1. If the allowance stays, every
     score moves within [-1, 0]; if it rises by one, every score moves within [0, 1].
@@ -41,5 +49,6 @@ def choose_cap(
     noise = deviation(totals.law, noise_scale(totals, 1))
     allowance = min(int(cells * noise / 2), people // 20)
     above = people - at_most(norms, caps)
-    priors = -np.where(caps > _USUAL, power, _GENTLE_POWER) * np.log(caps / _USUAL)
+    roots = caps ** (1 / degree)
+    priors = -np.where(roots > _USUAL, power, _GENTLE_POWER) * np.log(roots / _USUAL)
     return float(caps[select(source, spend, (-np.maximum(above - allowance, 0)).tolist(), priors.tolist())])

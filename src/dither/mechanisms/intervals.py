@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Literal
@@ -15,7 +15,7 @@ from dither.mechanisms.ladder import Reading
 from dither.mechanisms.tallies import Floats
 
 #: A sum of coefficient * part, as (reading, part, coefficient).
-Form = Sequence[tuple[Reading, int, float]]
+Form = Sequence[tuple[Reading, int, Floats | float]]
 Which = Literal["first", "best", "wide", "full"]
 
 # A mean needs its count this many standard deviations above zero. An empty group then shows one by
@@ -30,6 +30,9 @@ class Estimate:
     value: Floats
     low: Floats
     high: Floats
+
+    def map(self, rising: Callable[[Floats], Floats]) -> Estimate:
+        return Estimate(rising(self.value), rising(self.low), rising(self.high))
 
 
 def multiplier(law: Law, miss: float) -> float:
@@ -93,7 +96,7 @@ def ratio(top: Form, count: Form, k: float, tail: float) -> Estimate:
     below, above = allowing("full" if tail < 0 else "wide"), allowing("full" if tail > 0 else "wide")
     # A split's unseen rows may have any value in its range; a centred total's lie mostly in its tail.
     unseen, apart = _unseen(top) / rows, top[0][0] is not count[0][0]
-    down, up = (unseen * (tail <= 0), unseen * (tail >= 0)) if apart else (_unseen(count) / rows * value, unseen)
+    down, up = (unseen * (tail <= 0), unseen * (tail >= 0)) if apart else (_unseen(count) / rows * abs(value), unseen)
     return Estimate(value, np.minimum(low, below.low) - down, np.maximum(high, above.high) + up)
 
 
@@ -101,7 +104,7 @@ def _unseen(form: Form) -> Floats:
     """The most that people unseen in the tails would add, if each put everything in one part."""
     most: dict[int, Floats] = {}
     for reading, _, weight in form:
-        most[id(reading)] = np.maximum(most.get(id(reading), 0), abs(weight) * reading.unseen)
+        most[id(reading)] = np.maximum(most.get(id(reading), 0), np.abs(weight) * reading.unseen)
     return np.asarray(np.sum(list(most.values()), axis=0))
 
 

@@ -14,9 +14,10 @@ Privacy: everything here works on noisy totals and public facts.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dither.budget.spend import Law
 from dither.mechanisms import tails
@@ -107,10 +108,10 @@ def read(released: Floats, parts: int, groups: int, cap: float, calibration: Cal
     for rung in range(1, rungs):
         # How rare the evidence is that anyone is there, and what they would add to all groups together.
         pooled = abs(scores[1].sum()) if rung == 1 else released[rung, cells] * (1 - _HEAD) / _HEAD / noise
-        rarity = _rarity(law, parts * groups, pooled / math.sqrt(groups)) if rung == 1 else heads[rung]
+        rarity = rarity_of(law, parts * groups, pooled / math.sqrt(groups)) if rung == 1 else heads[rung]
         excess = np.maximum(np.abs(scores[rung]) - 2 * pooled * share, 0)
-        placed = np.abs(scores[rung])[_rarity(law, parts, excess) > math.log(groups) + 3].sum()
-        expected, own = max(pooled - 2 * placed, 0) * share, _rarity(law, parts, scores[rung])
+        placed = np.abs(scores[rung])[rarity_of(law, parts, excess) > math.log(groups) + 3].sum()
+        expected, own = max(pooled - 2 * placed, 0) * share, rarity_of(law, parts, scores[rung])
         best[rung], doubted[rung] = _trust(rung, float(rarity) + 3 * deserted, expected, own)
     if deserted:
         doubted[:_ORDINARY_RUNGS] = 1
@@ -144,21 +145,34 @@ def read(released: Floats, parts: int, groups: int, cap: float, calibration: Cal
     return Reading(views[0], views[1], views[2], views[3], restored, tail.far * cap * share, top, beyond, deserted)
 
 
+def merged(reading: Reading, merge: NDArray[np.int64]) -> Reading:
+    """The reading of coarser groups, each the sum of those that `merge` sends to it."""
+
+    def added(values: Floats) -> Floats:
+        return np.bincount(merge, values).astype(np.float64)
+
+    views = (reading.first, reading.best, reading.wide, reading.full)
+    first, best, wide, full = (
+        View(np.array([added(part) for part in each.totals]), added(each.variance)) for each in views
+    )
+    return replace(reading, first=first, best=best, wide=wide, full=full, unseen=added(reading.unseen))
+
+
 def hidden_people(law: Law, deviation: float) -> int:
     """About how many people far above the cap can stay within the noise of a head count."""
     return math.ceil(deviation * math.sqrt(2 * _PLAIN if law == "gaussian" else _PLAIN**2 / 2) / 0.55)
 
 
 def _deserted(law: Law, parts: int, scores: Floats) -> bool:
-    together = _rarity(law, parts * scores.size, max(scores.sum(), 0) / math.sqrt(scores.size))
-    return bool(together < 4 and _rarity(law, parts, max(scores.max(), 0)) < 4 + math.log(scores.size))
+    together = rarity_of(law, parts * scores.size, max(scores.sum(), 0) / math.sqrt(scores.size))
+    return bool(together < 4 and rarity_of(law, parts, max(scores.max(), 0)) < 4 + math.log(scores.size))
 
 
 def _head_rarity(law: Law, scores: Floats) -> Floats:
     """By rung. People of one kind may fall either side of the step between two far rungs, so a rung
     with some evidence of its own also gains from its neighbour's."""
-    rarity = _rarity(law, 1, np.maximum(scores, 0))
-    pairs = _rarity(law, 2, np.maximum(scores[2:-1] + scores[3:], 0) / math.sqrt(2))
+    rarity = rarity_of(law, 1, np.maximum(scores, 0))
+    pairs = rarity_of(law, 2, np.maximum(scores[2:-1] + scores[3:], 0) / math.sqrt(2))
     for side in (rarity[2:-1], rarity[3:]):
         np.maximum(side, np.minimum(pairs - 1, 3 * side), out=side)
     return rarity
@@ -191,13 +205,13 @@ def _share_out(view: View, totals: Floats, deviation: float, left: Floats, share
     them. `left` is the part of each group's total on this rung that `view` does not hold yet."""
     parts, weight = len(totals), float((left**2).sum())
     rest = totals @ left
-    if not weight or _rarity(law, parts * len(left), rest.sum() / (deviation * math.sqrt(parts * weight))) < 6:
+    if not weight or rarity_of(law, parts * len(left), rest.sum() / (deviation * math.sqrt(parts * weight))) < 6:
         return view
     portions = left * share / (left * share).sum()
     return View(view.totals + np.outer(rest, portions), view.variance + deviation**2 * weight * portions**2)
 
 
-def _rarity(law: Law, draws: int, size: Floats | float) -> Floats:
+def rarity_of(law: Law, draws: int, size: Floats | float) -> Floats:
     """Of a sum of `draws` draws that lies `size` of its standard deviations from zero."""
     squared = np.square(size)
     if law == "gaussian":

@@ -3,42 +3,69 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
 from dither.errors import Refusal, clip, suggest
+from dither.policy.checks import named
 from dither.policy.model import Frame, Table, Type, fold
-from dither.policy.reader import named, read_table
+from dither.policy.tables import read_tables
 
 
 def read_frames(
-    frames: Mapping[str, Any], person: str, columns: Mapping[str, Any], max_rows_per_person: int | None
+    frames: Mapping[str, Any], columns: Mapping[str, Any], settings: Mapping[str, Any]
 ) -> tuple[tuple[Table, ...], dict[str, Any]]:
-    """The tables' declarations, and their rows as Arrow tables."""
+    """The tables' declarations, and their rows as Arrow tables.
+
+    Each of `settings` is a table's setting in a policy: one value for all tables that it suits, or a
+    dict by table. A name in `columns` is a column's in any table, or has the form table.column.
+    """
     if not isinstance(frames, Mapping):
         raise Refusal("bad_policy", "Tables must be given by name.", 'For example: protect({"visits": frame}, ...)')
     declared = {}
-    for name, settings in (named(columns, "columns") if columns else {}).items():
-        if not isinstance(settings, Mapping):
+    for name, each in (named(columns, "columns") if columns else {}).items():
+        if not isinstance(each, Mapping):
             raise Refusal("bad_policy", f'The settings of "{name}" must be a dict.', 'For example: {"keys": [1, 2]}')
-        declared[fold(name)] = settings
-    typed = {name for name, settings in declared.items() if "type" in settings}
-    rows = {name: _checked(name, _arrow(name, frame, typed)) for name, frame in named(frames, "tables").items()}
-    known = [column for table in rows.values() for column in table.column_names]
+        declared[fold(name)] = each
+
+    def declared_for(table: str, column: str) -> dict[str, Any]:
+        return {**declared.get(fold(column), {}), **declared.get(fold(f"{table}.{column}"), {})}
+
+    rows = {
+        name: _checked(name, _arrow(name, frame, partial(declared_for, name)))
+        for name, frame in named(frames, "tables").items()
+    }
+    known = [each for name in rows for column in rows[name].column_names for each in (column, f"{name}.{column}")]
     for name in columns:
         if fold(name) not in map(fold, known):
             message = f'No table has a column "{clip(name)}" of text, numbers, truth values, dates or times.'
-            raise Refusal("bad_policy", message, suggest(name, known, "columns"))
-    tables = []
+            raise Refusal("bad_policy", message, suggest(name, known[::2], "columns"))
+    tables = _by_table(rows, settings)
     for name, table in rows.items():
-        listed = {
-            each.name: {"type": _type_of(each.type), **declared.get(fold(each.name), {})} for each in table.schema
+        tables[name]["columns"] = {
+            each.name: {"type": _type_of(each.type), **declared_for(name, each.name)} for each in table.schema
         }
-        settings = {"person": person, "columns": listed, "max_rows_per_person": max_rows_per_person}
-        tables.append(read_table(name, Frame(), settings))
-    return tuple(tables), rows
+    return read_tables({name: (Frame(), each) for name, each in tables.items()}), rows
+
+
+def _by_table(names: Collection[str], settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    tables: dict[str, dict[str, Any]] = {name: {} for name in names}
+    folded = {fold(name): tables[name] for name in names}
+    for setting, values in settings.items():
+        for name, value in values.items() if isinstance(values, Mapping) else ():
+            if fold(str(name)) not in folded:
+                message = f'{setting} names "{clip(name)}", which is not one of the tables.'
+                raise Refusal("bad_policy", message, suggest(str(name), names, "tables"))
+            folded[fold(name)][setting] = value
+    for table in tables.values():
+        for setting, value in settings.items():
+            suits = "public" not in table and not (setting == "person" and "link" in table)
+            if suits and value is not None and not isinstance(value, Mapping):
+                table[setting] = value
+    return tables
 
 
 def without_zones(schema: Any) -> Any:
@@ -82,7 +109,7 @@ def _checked(name: str, table: Any) -> Any:
     return table.cast(without_zones(table.schema))
 
 
-def _arrow(name: str, frame: Any, typed: Collection[str]) -> Any:
+def _arrow(name: str, frame: Any, declared: Callable[[str], Mapping[str, Any]]) -> Any:
     pandas = sys.modules.get("pandas")
     try:
         if pandas and isinstance(frame, pandas.DataFrame):
@@ -90,7 +117,7 @@ def _arrow(name: str, frame: Any, typed: Collection[str]) -> Any:
                 frame = frame.reset_index()
             return pa.table([_column(values, False) for _, values in frame.items()], names=list(map(str, frame)))
         if isinstance(frame, Mapping):
-            return pa.table({str(key): _column(values, fold(str(key)) in typed) for key, values in frame.items()})
+            return pa.table({str(key): _column(values, "type" in declared(str(key))) for key, values in frame.items()})
         if hasattr(frame, "__arrow_c_stream__"):
             return pa.table(frame)
     except (pa.ArrowException, TypeError, ValueError, OverflowError):

@@ -72,14 +72,39 @@ Source = CsvFile | ParquetFiles | Frame
 
 
 @dataclass(frozen=True)
+class Link:
+    """A child's row belongs to whoever owns the parent's rows whose `key` equals its `column`."""
+
+    column: Column
+    parent: Table
+    key: Column
+
+    @property
+    def to(self) -> str:
+        return f"{self.parent.name}.{self.key.name}"
+
+
+@dataclass(frozen=True, eq=False)
 class Table:
+    """A table with neither a person nor a link is public."""
+
     name: str
     source: Source
-    person: Column
+    person: Column | None
     columns: tuple[Column, ...]
     max_rows_per_person: int | None = None
     expected_people: int | None = None
     description: str = ""
+    link: Link | None = None
+
+    @property
+    def public(self) -> bool:
+        return self.person is None and self.link is None
+
+    @property
+    def root(self) -> Table:
+        """The table that names this one's people."""
+        return self.link.parent.root if self.link else self
 
     def column(self, name: str) -> Column | None:
         return next((column for column in self.columns if fold(column.name) == fold(name)), None)
@@ -91,6 +116,8 @@ class Policy:
     tables: tuple[Table, ...]
     #: None keeps the ledger in memory.
     ledger: Path | None
+    #: Groups with fewer people are not published.
+    min_people_per_group: int = 1
 
     def table(self, name: str) -> Table | None:
         return next((table for table in self.tables if fold(table.name) == fold(name)), None)

@@ -1,4 +1,4 @@
-"""Releases kept in a ledger."""
+"""Releases and reports kept in a ledger."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ import json
 from dither.budget.ledger import Ledger
 from dither.errors import DitherError
 from dither.results.release import Release
+from dither.results.report import Report
 
 
-def stored_release(ledger: Ledger, charge: int) -> Release:
+def stored_answer(ledger: Ledger, charge: int) -> Release | Report:
     stored = ledger.release(charge)
     if stored is None:
         raise DitherError(
@@ -17,4 +18,5 @@ def stored_release(ledger: Ledger, charge: int) -> Release:
             f"Request {charge} was charged, but the call that ran it failed or was stopped before it had an answer.",
             "A charge buys one draw and is not refunded. To ask again, at a new cost, use a new request id.",
         )
-    return Release.from_dict(json.loads(stored))
+    data = json.loads(stored)
+    return Report.from_dict(data) if "releases" in data else Release.from_dict(data)

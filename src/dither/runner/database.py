@@ -5,20 +5,25 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from dither.budget.cost import Budget, Cost, Number
+from dither.budget.cost import Budget, Cost, Number, positive
 from dither.budget.ledger import Ledger
+from dither.compiler.planner import priced
 from dither.compiler.pricing import Terms
 from dither.engines.duck.engine import DuckDB
 from dither.errors import DitherError, Refusal
 from dither.noise.coins import system_source
 from dither.policy.model import Policy
-from dither.policy.reader import load_policy
+from dither.policy.reader import load_policy, read_floor
+from dither.results.quote import Quote
 from dither.results.release import Release, plain
-from dither.results.stored import stored_release
+from dither.results.report import Report
+from dither.results.stored import stored_answer
+from dither.runner import quoting
+from dither.runner.asking import Asked, whole_number
 from dither.runner.run import Runner
 
 
@@ -38,6 +43,7 @@ class Database:
         rho: Number | None = None,
         request_id: str | None = None,
         confidence: float = 0.95,
+        min_people_per_group: int | None = None,
     ) -> Release:
         """Answer one aggregate query, and charge the ledger for it.
 
@@ -45,8 +51,70 @@ class Database:
         may use; by default, the same share of the budget's delta as of its epsilon. Repeating a
         request with its `request_id` returns the stored release and costs nothing.
         """
+        with self._reporting_what_remains():
+            asked = Asked.query(sql, min_people_per_group)
+            return cast(Release, self._runner.answer(asked, Terms.of(epsilon, delta, rho, confidence), request_id))
+
+    def release(
+        self,
+        queries: Mapping[str, str],
+        epsilon: Number | None = None,
+        *,
+        weights: Mapping[str, Number] | None = None,
+        delta: Number | None = None,
+        rho: Number | None = None,
+        request_id: str | None = None,
+        confidence: float = 0.95,
+        min_people_per_group: int | None = None,
+    ) -> Report:
+        """Answer named queries from one view of the data, for one charge.
+
+        They share the amount by their `weights`, 1 by default. Each is at least as accurate as it
+        would be alone with its share, and many together are far more so if the budget has a delta.
+        """
+        with self._reporting_what_remains():
+            asked = Asked.named(queries, weights, min_people_per_group)
+            return cast(Report, self._runner.answer(asked, Terms.of(epsilon, delta, rho, confidence), request_id))
+
+    def quote(
+        self,
+        sql: str | Mapping[str, str],
+        epsilon: Number | None = None,
+        *,
+        error: Number | None = None,
+        people: int | None = None,
+        weights: Mapping[str, Number] | None = None,
+        delta: Number | None = None,
+        rho: Number | None = None,
+        confidence: float = 0.95,
+        min_people_per_group: int | None = None,
+    ) -> Quote:
+        """The cost and the noise of a query or a report, free, without reading a private row.
+
+        Give an amount, or the `error` that every interval should stay within to learn the amount
+        that it needs. `people` is a public guess, which takes the place of `expected_people`.
+        """
+        with self._reporting_what_remains():
+            runner, floor = self._runner, min_people_per_group
+            asked = Asked.named(sql, weights, floor) if isinstance(sql, Mapping) else Asked.query(sql, floor)
+            people = None if people is None else whole_number(people, "people", 10**12)
+            balance, queries = runner.ledger.agreed(runner.policy.budget), runner.compile(asked)
+
+            def at(epsilon: Number | None = None, rho: Number | None = None) -> Quote:
+                plans = priced(queries, asked.shares, Terms.of(epsilon, delta, rho, confidence), balance)
+                return quoting.quote(dict(zip(asked.queries, plans, strict=True)), people, balance.remaining)
+
+            if error is None:
+                return at(epsilon, rho)
+            if epsilon is not None or rho is not None:
+                raise Refusal("bad_error", "A quote takes an amount or a wanted error, not both.", "Leave one out.")
+            currency = balance.budget.currency
+            return at(**{currency: quoting.amount_for(float(positive(error, "error")), lambda n: at(**{currency: n}))})
+
+    @contextlib.contextmanager
+    def _reporting_what_remains(self) -> Iterator[None]:
         try:
-            return self._runner.answer(sql, Terms.of(epsilon, delta, rho, confidence), request_id)
+            yield
         except DitherError as error:
             with contextlib.suppress(Refusal):
                 error.remaining = self.remaining
@@ -57,15 +125,17 @@ class Database:
         """What is left of the budget, as exact fractions."""
         return self._runner.ledger.balance().remaining
 
-    def stored(self, id: int) -> Release:
-        """An earlier release, free."""
-        return stored_release(self._runner.ledger, id)
+    def stored(self, id: int) -> Release | Report:
+        """An earlier release or report, free."""
+        return stored_answer(self._runner.ledger, id)
 
     def schema(self) -> dict[str, Any]:
         """The tables and columns that queries may name, as the policy declares them."""
         return {
             table.name: {
-                "person": table.person.name,
+                "person": table.person and table.person.name,
+                "link": table.link and {"column": table.link.column.name, "to": table.link.to},
+                "public": table.public,
                 "max_rows_per_person": table.max_rows_per_person,
                 "expected_people": table.expected_people,
                 "description": table.description,
@@ -93,15 +163,20 @@ def open(policy: str | os.PathLike[str] = "dither.toml") -> Database:
 def protect(
     tables: Mapping[str, Any],
     *,
-    person: str,
+    person: str | Mapping[str, str],
     budget: Budget,
     ledger: str | os.PathLike[str],
     columns: Mapping[str, Mapping[str, Any]] | None = None,
-    max_rows_per_person: int | None = None,
+    links: Mapping[str, Mapping[str, str]] | None = None,
+    public: Iterable[str] = (),
+    max_rows_per_person: int | Mapping[str, int] | None = None,
+    expected_people: int | Mapping[str, int] | None = None,
+    min_people_per_group: int = 1,
 ) -> Database:
     """Protect pandas, Polars or Arrow frames, by name.
 
-    `columns` declares keys, bounds and the like, as a policy does. `ledger` is a file, which is made
+    `columns` declares keys, bounds and the like, as a policy does. `links` gives each child table's
+    link, and `public` names the tables that are not about people. `ledger` is a file, which is made
     the first time, or ":memory:" for trials whose releases are marked as not for publication.
     """
     from dither.policy.frames import read_frames
@@ -110,9 +185,20 @@ def protect(
         raise Refusal("bad_policy", "budget must be a Budget.", "For example: budget=dither.Budget(epsilon=3)")
     if not isinstance(ledger, str | os.PathLike) or not os.fspath(ledger):
         raise Refusal("bad_policy", "ledger must name a file.", 'For a trial only, use ledger=":memory:".')
-    declared, frames = read_frames(tables, person, columns or {}, max_rows_per_person)
+    if not isinstance(links, Mapping | None) or not isinstance(public, Iterable):
+        fix = 'For example: links={"lines": {"column": "order_id", "to": "orders.id"}}, public=["stores"]'
+        raise Refusal("bad_policy", "links must be a dict by table, and public a list of tables.", fix)
+    settings = {
+        "person": person,
+        "link": links,
+        "public": dict.fromkeys([public] if isinstance(public, str) else public, True),
+        "max_rows_per_person": max_rows_per_person,
+        "expected_people": expected_people,
+    }
+    declared, frames = read_frames(tables, columns or {}, settings)
     path = None if ledger == ":memory:" else Path(ledger)
-    return Database(Policy(budget, declared, path), _ledger_at(path, budget), frames)
+    policy = Policy(budget, declared, path, read_floor(min_people_per_group))
+    return Database(policy, _ledger_at(path, budget), frames)
 
 
 def _ledger_at(path: Path | None, budget: Cost) -> Ledger:

@@ -8,13 +8,19 @@ from fractions import Fraction
 from dither.budget.cost import SYMBOLS, show
 from dither.compiler.measures import size_of
 from dither.compiler.plan import Measure, Plan
+from dither.compiler.relations import MAX_PAIRS, multiplies
+from dither.mechanisms import distinct
 from dither.mechanisms.ladder import hidden_people, reach
+from dither.policy.model import Table
 from dither.results.release import Method
 from dither.runner.estimating import unanswerable
+from dither.runner.groups import OTHER_TEXT
 from dither.runner.measuring import Draw, Measured
+from dither.runner.selecting import most_keys, people_needed
 from dither.runner.tabulating import Tabulated
 
 _PURPOSES = {
+    "keys": "selecting them",
     "size": "finding the size of the values",
     "centre": "finding their centre",
     "cap": "choosing the cap",
@@ -23,20 +29,33 @@ _PURPOSES = {
 
 
 def method(plan: Plan, draw: Draw) -> Method:
-    table = plan.scan.table
+    tables = dict.fromkeys(table for table, _ in plan.scan.reads if not table.public)
     protected = (
-        f'One person: all the rows of {table.name} with the same "{table.person.name}". Adding or removing '
+        f"One person: {', and '.join(map(_whose, tables))}. Adding or removing "
         f"anyone changes the odds of any answer {_odds(plan)}."
     )
     caps, noise, shares = [], [], []
-    for index, (measure, measured) in enumerate(zip(plan.scan.measures, draw.measured, strict=True)):
-        label = _label(plan, index)
-        shares.append(f"{label}: {_shares(draw.spent[index])}{'' if measured else '; the rest could not be used'}.")
+    if plan.rounds:
+        caps.append(f"Groups: a person backs at most {_count(most_keys(plan), 'group')} in each round of selection.")
+        shares.append(f"Groups: {_shares({'keys': plan.keys_share})}.")
+    for index, measure in enumerate(plan.scan.measures):
+        label, measured, ranked = _label(plan, index), draw.measured.get(index), draw.ranked.get(index)
+        if draw.spent[index]:
+            unused = "" if measured or ranked else "; the rest could not be used"
+            shares.append(f"{label}: {_shares(draw.spent[index])}{unused}.")
         if measured:
-            caps.append(f"{label}: {_cap(plan, measure, measured)}")
+            caps.append(f"{label}: {_cap(measure, measured)}")
             noise.append(f"{label}: {_noise(measure, measured)}")
+        if ranked:
+            most, off = _count(ranked.cap, "row"), _count(ranked.rank_noise, "row")
+            caps.append(f"{label}: a person counts for at most {most}, and anyone above that is scaled down.")
+            noise.append(f"{label}: the exponential mechanism, about {off} of rank off, on {ranked.step}.")
     cost = f"{plan.cost} for the whole query."
-    if plan.cost.currency == "rho" and plan.spend.law == "laplace":
+    if plan.queries > 1:
+        symbol = SYMBOLS["epsilon" if plan.spend.law == "laplace" else "rho"]
+        own = f"{symbol} = {_number(plan.spend.amount)}"
+        cost = f"{plan.cost} for a report of {plan.queries} queries, of which this one has {own}."
+    elif plan.cost.currency == "rho" and plan.spend.law == "laplace":
         cost += f" That is ε = {show(plan.spend.amount)}; asking with rho would buy less noise at the same cost."
     elif plan.cost.currency == "epsilon" and plan.spend.law == "gaussian":
         cost += f" That allows {SYMBOLS['rho']} = {_number(plan.spend.amount)}, which is what is shared out."
@@ -54,8 +73,9 @@ def notes(plan: Plan, draw: Draw, table: Tabulated) -> tuple[str, ...]:
     if limits := _declared_limits(plan):
         said.append(f"The intervals are about the answer after declared limits: {'; '.join(limits)}.")
     answered = {index for each in plan.aggregates if not unanswerable(each, draw) for index in each.measures}
-    bought = [each for i, each in enumerate(draw.measured) if each and i in answered and plan.schedules[i].cap]
-    hidden = max((hidden_people(each.calibration.law, each.calibration.deviation) for each in bought), default=0)
+    bought = [each for i, each in draw.measured.items() if i in answered and plan.schedules[i].cap]
+    hiding = [hidden_people(each.calibration.law, each.calibration.deviation) for each in bought]
+    hidden = max([0, *hiding, *(each.hidden for each in draw.ranked.values())])
     if hidden > 1:
         said.append(
             f"If fewer than about {hidden:,} people each add many times what the others do, the answer and its "
@@ -66,38 +86,80 @@ def notes(plan: Plan, draw: Draw, table: Tabulated) -> tuple[str, ...]:
             "Too few people showed for a cap to be chosen, so this may be no rows or a few people with many. "
             "Declare max_rows_per_person, or ask with a larger epsilon."
         )
-    if labels := [key.label for key in plan.scan.keys if not key.complete]:
-        said.append(f"Rows are left out where {' or '.join(labels)} is empty or is not one of the listed groups.")
+    said += _about_groups(plan, draw)
+    measures = plan.scan.measures
+    if labels := [each.label for each in plan.aggregates if measures[each.measures[0]].kind == "distinct"]:
+        said.append(
+            f"{' and '.join(labels)}: a lower bound, which may lack values held only by a few people with very many."
+        )
+    if multiplies(plan.scan.rows):
+        said.append(
+            f"Anyone whose rows would make more than {MAX_PAIRS:,} pairs in a join is cut to {math.isqrt(MAX_PAIRS):,} "
+            "rows on each side of it."
+        )
     counts = {aggregate.slot for aggregate in plan.aggregates if aggregate.kind == "count"}
     shown = (column for column, (_, expr) in zip(table.columns, plan.layout.columns, strict=True) if expr in counts)
     if any(value is not None and value < 0 for column in shown for value in column.values):
         said.append("A negative count is noise on a count near zero. It is kept so that counts add up without bias.")
-    if any(column.type == "timestamp" for column in plan.scan.columns):
+    if any(column.type == "timestamp" for _, columns in plan.scan.reads for column in columns):
         said.append("Timestamps that were stored with a time zone are read in UTC.")
     if table.picked:
         said.append("Noisy values picked these rows, so the intervals are widened to allow for that.")
     return tuple(said)
 
 
+def _about_groups(plan: Plan, draw: Draw) -> list[str]:
+    grouping, said = plan.scan.grouping, []
+    if labels := [key.label for key in (*grouping.keys, *grouping.limits) if key.values and not key.complete]:
+        said.append(f"Rows are left out where {' or '.join(labels)} is empty or is not one of the listed groups.")
+    if grouping.private:
+        floor = f", and none with fewer than {grouping.floor:,} people appears" if grouping.floor > 1 else ""
+        said.append(
+            f"Groups were selected privately, so small ones are left out: one needs about "
+            f"{math.ceil(people_needed(plan)):,} people, or more if they are in other groups too{floor}."
+        )
+    if any(key.other for key in grouping.keys):
+        shown = f', shown as "{OTHER_TEXT}" or, for a key that is not text, as NULL with a GROUPING of 0'
+        said.append(f"Subtotals include the groups that were left out{shown if grouping.floor == 1 else ''}.")
+    if draw.cut:
+        said.append("More groups were found than a release may hold, so only the largest are here.")
+    if labels := [each.label for each in plan.aggregates if len(set(each.formulas)) > 1]:
+        said.append(f"{' and '.join(labels)} cannot be added up, so each level was measured by itself.")
+    return said
+
+
+def _whose(table: Table) -> str:
+    if table.link:
+        return f'the rows of {table.name} whose "{table.link.column.name}" is one of their {table.link.to}'
+    return f'all the rows of {table.name} with the same "{table.person and table.person.name}"'
+
+
 def _declared_limits(plan: Plan) -> list[str]:
-    table, limits = plan.scan.table, []
-    if rows := table.max_rows_per_person:
+    limits, rows = [], plan.scan.max_rows
+    if rows and plan.scan.declared_rows:
         limits.append(f"a person with more than {_count(rows, 'row')} is scaled down to {rows:,}")
     for index, measure in enumerate(plan.scan.measures):
-        label = " and ".join(aggregate.label for aggregate in plan.aggregates if aggregate.values == index)
+        label = " and ".join(
+            aggregate.label
+            for aggregate in plan.aggregates
+            if index in aggregate.measures and aggregate.kind != "count"
+        )
         if measure.declared_bounds and measure.bounds:
             low, high = map(_number, measure.bounds)
             limits.append(f"values in {label} are held between {low} and {high}")
         by_rows = rows * size_of(measure.bounds) if rows and measure.bounds else math.inf
         if measure.kind == "total" and measure.cap and measure.cap < by_rows:
-            limits.append(f"a person adds at most {_number(measure.cap)} to {label}")
-    return limits
+            alone = f"a person adds at most {_number(measure.cap)} to {label}"
+            limits.append(
+                alone if measure.partner is None else f"both sides of {label} are scaled to fit their declared totals"
+            )
+    return list(dict.fromkeys(limits))
 
 
 def _odds(plan: Plan) -> str:
     if plan.spend.law == "gaussian" and plan.cost.currency == "rho":
         return f"only as far as zero-concentrated privacy with {plan.cost} allows"
-    epsilon = plan.spend.amount if plan.spend.law == "laplace" else plan.cost.amount
+    epsilon = plan.spend.amount if plan.cost.currency == "rho" else plan.cost.amount
     factor = (
         f"{math.ceil(math.exp(epsilon) * 100) / 100:,}"
         if epsilon <= 20
@@ -110,22 +172,31 @@ def _odds(plan: Plan) -> str:
 def _label(plan: Plan, index: int) -> str:
     labels = ", ".join(aggregate.label for aggregate in plan.aggregates if index in aggregate.measures)
     measure = plan.scan.measures[index]
-    if measure.centred:
-        return f"The sum behind {labels}"
-    paired = any(index in aggregate.measures and len(aggregate.measures) > 1 for aggregate in plan.aggregates)
-    return f"The count behind {labels}" if paired else labels
+    if measure.level is not None:
+        labels += f" at level {measure.level + 1}"
+    shared = any(
+        index in formula.measures and len(formula.measures) > 1 for each in plan.aggregates for formula in each.formulas
+    )
+    part = "squares" if measure.kind == "squares" else "count" if measure.counts else "sum"
+    return f"The {part} behind {labels}" if shared else labels
 
 
-def _cap(plan: Plan, measure: Measure, measured: Measured) -> str:
-    if measure.kind == "people" and plan.scan.groups == 1:
+def _cap(measure: Measure, measured: Measured) -> str:
+    groups = measured.reading.unseen.size
+    if measure.kind == "distinct":
+        most = distinct.LIMITS[measured.reading.top]
+        return f"a value is in the answer if anyone who holds it has at most {_count(most, 'value')} in all."
+    if measure.kind == "people" and groups == 1 and measure.partner is None:
         return "each person counts once."
     size = _count(measured.cap, "group") if measure.kind == "people" else _amount(measure, measured.cap)
     if measure.centred and measured.grid.origin:
         size += f" either side of a typical value of {_number(measured.grid.origin)}"
-    if measured.euclidean and plan.scan.groups > 1:
+    if measured.euclidean and groups > 1:
         size += " (as the root of a sum of squares over groups)"
+    if measure.partner is not None:
+        size += ", shared with the other side of the ratio,"
     bounds = ""
-    if measure.kind in ("split", "total") and measure.bounds:
+    if measure.bounds:
         bounds = f" Each value is held between {' and '.join(map(_number, measure.bounds))}."
     if measure.cap is not None:
         return f"a person adds at most {size}, and anyone above that is scaled down.{bounds}"
@@ -141,6 +212,8 @@ def _cap(plan: Plan, measure: Measure, measured: Measured) -> str:
 def _noise(measure: Measure, measured: Measured) -> str:
     law = f"discrete {measured.calibration.law.capitalize()}"
     deviation = _amount(measure, measured.calibration.deviation * measured.cap)
+    if measure.kind == "distinct":
+        deviation = _number(math.sqrt(measured.reading.best.variance.max()))
     each = "" if measure.parts == 1 else f" on each of the {measure.parts} totals that it is worked out from"
     return f"{law} noise with a standard deviation of about {deviation}{each}."
 
@@ -150,7 +223,7 @@ def _shares(spent: dict[str, Fraction]) -> str:
 
 
 def _amount(measure: Measure, size: float) -> str:
-    if measure.kind == "total":
+    if not measure.counts:
         return _number(size)
     return f"{_number(size)} people" if measure.kind == "people" else _count(size, "row")
 

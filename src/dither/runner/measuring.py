@@ -1,26 +1,30 @@
 """Run a plan's passes: from exact totals to noisy ones.
 
-Privacy: this is the only place where exact totals are seen. Each goes straight to a mechanism, whose
-budget comes from the purse, and only what the mechanism returns is kept or steers a later pass.
+Privacy: exact totals are seen only here, in selecting.py and in ranking.py. Each goes straight to a
+mechanism, whose budget comes from the purse, and only what the mechanism returns is kept or steers a
+later pass.
 """
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
 
 from dither.budget.spend import Purse, Spend
-from dither.compiler.measures import size_of
-from dither.compiler.passes import FULL_WEIGHT, MAX_STEPS, UNIT_STEPS, Grid, NormTally, Sizing, Totals, ValueTally
+from dither.compiler.grids import declared_cap, declared_grid, in_steps, step_of
+from dither.compiler.passes import FULL_WEIGHT, MAX_STEPS, Cells, Grid, NormTally, Sizing, Totals, ValueTally
 from dither.compiler.plan import Measure, Plan
 from dither.engines.snapshot import Snapshot
-from dither.mechanisms import bounds, caps, ladder, tails
+from dither.mechanisms import bounds, caps, distinct, ladder, tails
 from dither.mechanisms.calibration import choice_epsilon
 from dither.mechanisms.totals import Calibration, add_noise, calibrate, coarsen
 from dither.noise.coins import RandomSource
+from dither.runner.groups import Groups, groups_of
+from dither.runner.ranking import Ranked, rank
+from dither.runner.selecting import select
 
 #: The smallest cap to consider on distances from a centre, as a share of the values' size.
 _LEAST_SPREAD = 2.0**-10
@@ -38,42 +42,75 @@ class Measured:
     reading: ladder.Reading
     #: Whether people were seen past the last rung, who may add any amount.
     overflowed: bool
+    #: Partners share a reading: where this one's parts begin in it, and its units in the reading's.
+    offset: int = 0
+    scale: float = 1.0
 
 
 @dataclass(frozen=True)
 class Draw:
-    #: For each measure: its result, or None where too few people showed the size of its values.
-    measured: tuple[Measured | None, ...]
+    groups: Groups
+    #: Whether more keys were selected than a release may hold.
+    cut: bool
+    #: By measure. One is missing where too few people showed the size of its values, or there is no group.
+    measured: dict[int, Measured]
+    ranked: dict[int, Ranked]
     #: For each measure: the share of the query's budget that went on each pass.
     spent: tuple[dict[str, Fraction], ...]
 
 
 def draw(plan: Plan, data: Snapshot, source: RandomSource) -> Draw:
     """One run of every pass. Each call spends the plan's whole cost."""
-    run, measures = _Run(plan, data, source), plan.scan.measures
-    grids = tuple(
-        run.buy_grid(i) if measure.buys_size else _declared_grid(measure) for i, measure in enumerate(measures)
-    )
-    # Under Gaussian noise a declared cap on rows or on a total keeps its meaning, since L1 bounds L2.
-    gaussian = plan.spend.law == "gaussian"
-    euclidean = frozenset(
-        i for i, each in enumerate(measures) if gaussian and (each.cap is None or each.kind == "people")
-    )
-    sizing = Sizing(grids, euclidean)
-    return Draw(tuple(run.measure(i, grid, sizing) if grid else None for i, grid in enumerate(grids)), run.spent)
+    purse, measures = Purse(plan.spend), plan.scan.measures
+    selected = select(plan, data, purse, source)
+    groups = groups_of(plan.scan.grouping, selected.chosen)
+    run = _Run(plan, data, source, purse)
+    for level in dict.fromkeys(measure.level for measure in measures) if groups.finest.count else ():
+        run.level(groups.cells(level), [index for index, measure in enumerate(measures) if measure.level == level])
+    return Draw(groups, selected.cut, run.measured, run.ranked, run.spent)
+
+
+def is_euclidean(plan: Plan, measure: Measure) -> bool:
+    """Under Gaussian noise a declared cap on rows or on a total keeps its meaning, since L1 bounds L2."""
+    lone_people = measure.kind == "people" and measure.partner is None
+    return plan.spend.law == "gaussian" and measure.summed and (measure.cap is None or lone_people)
 
 
 class _Run:
-    def __init__(self, plan: Plan, data: Snapshot, source: RandomSource) -> None:
-        self._plan, self._data, self._source = plan, data, source
-        self._purse = Purse(plan.spend)
+    def __init__(self, plan: Plan, data: Snapshot, source: RandomSource, purse: Purse) -> None:
+        self._plan, self._data, self._source, self._purse = plan, data, source, purse
+        self._measures = plan.scan.measures
         #: What each measure has left, as a share of the query's budget.
         self._left = [schedule.share for schedule in plan.schedules]
         self.spent: tuple[dict[str, Fraction], ...] = tuple({} for _ in plan.schedules)
+        self.measured: dict[int, Measured] = {}
+        self.ranked: dict[int, Ranked] = {}
 
-    def buy_grid(self, index: int) -> Grid | None:
+    def level(self, cells: Cells, indices: list[int]) -> None:
+        """Take the measures that share these groups."""
+        grids: dict[int, Grid | None] = {}
+        for index in indices:
+            measure = self._measures[index]
+            if measure.kind == "quantile":
+                self._rank(cells, index)
+            elif measure.kind == "distinct":
+                self._count_distinct(cells, index)
+            elif measure.around is not None:
+                centred = grids[measure.around]
+                grids[index] = centred and Grid.spanning((centred.unit * centred.step) ** 2, centred.origin)
+            else:
+                grids[index] = self._buy_grid(cells, index) if measure.buys_size else declared_grid(measure)
+        partners = {index: self._measures[index].partner for index in grids}
+        sized = {i: grid for i, grid in grids.items() if grid and grids[i if (j := partners[i]) is None else j]}
+        euclidean = frozenset(index for index in sized if is_euclidean(self._plan, self._measures[index]))
+        sizing = Sizing(tuple(map(sized.get, range(len(self._measures)))), euclidean)
+        for index in sized:
+            if together := self._plan.scan.together(index):
+                self._total(cells, {each: sized[each] for each in together}, sizing)
+
+    def _buy_grid(self, cells: Cells, index: int) -> Grid | None:
         schedule, left = self._plan.schedules[index], self._left
-        share, sizes = left[index], self._data.tally(ValueTally(index, "size", bounds.SIZE_BITS))
+        share, sizes = left[index], self._data.tally(cells, ValueTally(index, "size", bounds.SIZE_BITS))
         for attempt, (for_size, for_centre) in enumerate(schedule.size):
             if attempt == 1 and schedule.lender:
                 lender, part = schedule.lender
@@ -81,51 +118,89 @@ class _Run:
                 left[lender], left[index], share = left[lender] - loan, left[index] + loan, share + loan
             size = bounds.find_size(self._source, self._take(index, "size", share * for_size), sizes)
             if size and for_centre:
-                middles = self._data.tally(ValueTally(index, "middle", bounds.CENTRE_BITS))
+                middles = self._data.tally(cells, ValueTally(index, "middle", bounds.CENTRE_BITS))
                 spend = self._take(index, "centre", share * for_centre)
                 return Grid.spanning(size, bounds.find_centre(self._source, spend, middles, size))
             if size:
                 return Grid.spanning(size)
         return None
 
-    def measure(self, index: int, grid: Grid, sizing: Sizing) -> Measured:
-        scan, euclidean = self._plan.scan, index in sizing.euclidean
-        measure = scan.measures[index]
+    def _total(self, cells: Cells, grids: dict[int, Grid], sizing: Sizing) -> None:
+        """Measure the first of `grids`, and any partner with it."""
+        (index, grid), *partners = grids.items()
+        measure, euclidean = self._measures[index], index in sizing.euclidean
+        for partner, _ in partners:
+            self._left[index], self._left[partner] = self._left[index] + self._left[partner], Fraction(0)
+        counted = bool(measure.counts) and not partners
         # Nobody's norm can pass this.
-        enough = _in_steps(scan.groups, euclidean) if measure.kind == "people" else MAX_STEPS
+        enough = in_steps(cells.count, euclidean) if counted and measure.kind == "people" else MAX_STEPS
         edges: tuple[int, ...] = ()
         if measure.cap is None:
-            cap, unseen = self._buy_cap(index, grid, sizing, enough)
+            cap, unseen = self._buy_cap(cells, index, grids, sizing, enough)
             rungs = ladder.rungs_from(cap, enough, MAX_STEPS // 4)
-            edges = tails.band_edges(cap, 1 if measure.kind == "total" or euclidean else grid.unit)
+            edges = tails.band_edges(cap, grid.unit if counted and not euclidean else 1)
         else:
-            rungs, unseen = (_declared_cap(measure, measure.cap, grid, euclidean),), 0.0
+            cap = sum(declared_cap(self._measures[each], grids[each], euclidean) for each in grids)
+            rungs, unseen = (min(cap, MAX_STEPS),), 0.0
 
-        cells = measure.parts * scan.groups
-        width = cells + (tails.BANDS if edges else 0)  # Head counts follow the groups.
-        whole_cap = int(measure.cap) if measure.cap and measure.kind != "total" else None
+        parts = sum(self._measures[each].parts for each in grids)
+        width = parts * cells.count + (tails.BANDS if edges else 0)  # Head counts follow the groups.
+        whole_cap = int(measure.cap) if measure.cap and counted else None
         calibration = calibrate(self._take(index, "totals", self._left[index]), len(rungs) * width, whole_cap)
-        exact = self._data.totals(Totals(index, sizing, rungs, edges))
+        exact = self._data.totals(cells, Totals(index, sizing, rungs, edges))
         rounded = coarsen(exact, [cap * FULL_WEIGHT for cap in rungs], width, calibration.steps)
         noisy = add_noise(self._source, rounded, calibration)
 
-        size = rungs[0] * grid.step if measure.kind == "total" else rungs[0] / grid.unit
-        signed = measure.kind == "total" and not (measure.bounds and measure.bounds[0] >= 0)
+        units = {each: step_of(self._measures[each], grids[each]) for each in grids}
+        signed = any(_is_signed(self._measures[each]) for each in grids)
         search = ladder.Search(unseen, np.array(edges, float) / rungs[0], signed)
-        reading = ladder.read(noisy, measure.parts, scan.groups, size, calibration, search)
+        reading = ladder.read(noisy, parts, cells.count, rungs[0] * units[index], calibration, search)
         overflowed = reading.beyond and rungs[0] * ladder.reach(len(rungs) - 1) < enough
-        return Measured(grid, size, euclidean, calibration, reading, overflowed)
+        self.measured[index] = first = Measured(
+            grid, rungs[0] * units[index], euclidean, calibration, reading, overflowed
+        )
+        for partner, own in partners:
+            scale = units[partner] / units[index]
+            self.measured[partner] = replace(first, grid=own, cap=first.cap * scale, offset=measure.parts, scale=scale)
 
-    def _buy_cap(self, index: int, grid: Grid, sizing: Sizing, enough: int) -> tuple[int, float]:
+    def _buy_cap(
+        self, cells: Cells, index: int, grids: dict[int, Grid], sizing: Sizing, enough: int
+    ) -> tuple[int, float]:
         """The cap in steps, and about how many people the search cannot see above it."""
-        plan, measure, schedule = self._plan, self._plan.scan.measures[index], self._plan.schedules[index]
-        least = 1 if not measure.buys_size else _LEAST_SPREAD if grid.origin else 2.0**-bounds.WINDOW
-        whole = measure.kind != "total" and index not in sizing.euclidean
+        plan, measure, schedule, grid = self._plan, self._measures[index], self._plan.schedules[index], grids[index]
+        spread = _LEAST_SPREAD if grid.origin else 2.0**-bounds.WINDOW
+        least = spread**2 if measure.kind == "squares" else spread if measure.buys_size else 1
+        whole = bool(measure.counts) and len(grids) == 1 and index not in sizing.euclidean
         options = caps.candidates(least, enough / grid.unit, whole)
         spend = self._take(index, "cap", schedule.cap * self._left[index])
-        norms, rest = self._data.tally(NormTally(index, sizing, caps.CAP_BITS)), plan.spend * self._left[index]
-        cap = caps.choose_cap(self._source, spend, norms, options, schedule.cap_power, plan.scan.groups, rest)
-        return math.ceil(cap * schedule.headroom * grid.unit), 1 / max(float(choice_epsilon(spend)), 1e-30)
+        norms, rest = self._data.tally(cells, NormTally(index, sizing, caps.CAP_BITS)), plan.spend * self._left[index]
+        degree = 2 if measure.kind == "squares" else 1
+        cap = caps.choose_cap(self._source, spend, norms, options, schedule.cap_power, cells.count, rest, degree)
+        headroom = max(plan.schedules[each].headroom for each in grids)
+        return math.ceil(cap * headroom * grid.unit), 1 / max(float(choice_epsilon(spend)), 1e-30)
+
+    def _count_distinct(self, cells: Cells, index: int) -> None:
+        times, over = distinct.USE
+        calibration = calibrate(self._take(index, "totals", self._left[index]), len(distinct.LIMITS) * cells.count)
+        exact = {at: over * count for at, count in self._data.distinct(cells, index, distinct.LIMITS).items()}
+        rounded = coarsen(exact, [times * limit for limit in distinct.LIMITS], cells.count, calibration.steps)
+        reading = distinct.read_distinct(add_noise(self._source, rounded, calibration), calibration)
+        self.measured[index] = Measured(Grid.spanning(1), times / over, False, calibration, reading, False)
+
+    def _rank(self, cells: Cells, index: int) -> None:
+        plan, measure, whole = self._plan, self._measures[index], self._left[index]
+        self.ranked[index] = rank(
+            self._data.ranks(cells, index),
+            fractions=measure.fractions,
+            bounds=measure.bounds,
+            whole=measure.whole,
+            max_rows=plan.scan.max_rows,
+            groups=cells.count,
+            miss=plan.miss_in_advance(index, cells.count),
+            sizes=lambda: self._data.tally(cells, ValueTally(index, "size", bounds.SIZE_BITS)),
+            take=lambda purpose, share: self._take(index, purpose, whole * share),
+            source=self._source,
+        )
 
     def _take(self, index: int, purpose: str, share: Fraction) -> Spend:
         self._left[index] -= share
@@ -133,24 +208,5 @@ class _Run:
         return self._purse.take(share)
 
 
-def _declared_grid(measure: Measure) -> Grid:
-    if measure.kind == "split" and measure.bounds:
-        low, high = measure.bounds
-        return Grid.spanning(max(high - low, 1e-100), low)
-    if measure.kind == "total":
-        return Grid.spanning(min(size_of(measure.bounds) if measure.bounds else math.inf, measure.cap or math.inf))
-    return Grid.spanning(1)
-
-
-def _declared_cap(measure: Measure, cap: float, grid: Grid, euclidean: bool) -> int:
-    """In steps of the grid."""
-    if measure.kind == "total":
-        return min(math.ceil(Fraction(cap) / Fraction(grid.step)), MAX_STEPS)
-    return _in_steps(cap, euclidean) if measure.kind == "people" else int(cap) * grid.unit
-
-
-def _in_steps(groups: float, euclidean: bool) -> int:
-    """The norm of a person who counts once in each of this many groups, as the engine rounds it."""
-    if euclidean and groups > 1:
-        return math.ceil(math.sqrt(groups) * UNIT_STEPS) + 2
-    return int(groups) * UNIT_STEPS
+def _is_signed(measure: Measure) -> bool:
+    return measure.kind == "total" and not (measure.bounds and measure.bounds[0] >= 0)

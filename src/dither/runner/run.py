@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 import json
+import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from dither.budget.ledger import OWNER, Ledger, Request, check_affordable
+from dither.budget.spend import Bill
 from dither.compiler.expressions import Evaluate
-from dither.compiler.plan import Plan
-from dither.compiler.planner import plan_query
+from dither.compiler.plan import Plan, Query
+from dither.compiler.planner import compile_query, priced
 from dither.compiler.pricing import Terms, check_large_enough
 from dither.engines.base import Engine
-from dither.engines.snapshot import Snapshot, snapshot
-from dither.errors import DitherError, Refusal
+from dither.engines.public import PublicTables
+from dither.engines.snapshot import Snapshot, prepare, snapshots
+from dither.errors import DitherError, NoiseWarning, Refusal, clip
 from dither.noise.coins import RandomSource
 from dither.policy.model import Policy
 from dither.results.release import Release
-from dither.results.stored import stored_release
-from dither.runner import explaining
+from dither.results.report import Report
+from dither.results.stored import stored_answer
+from dither.runner import explaining, quoting
+from dither.runner.asking import Asked
 from dither.runner.measuring import draw
 from dither.runner.tabulating import tabulate
 
@@ -33,35 +39,56 @@ class Runner:
     ledger: Ledger
     source: RandomSource
 
-    def plan(self, sql: str, terms: Terms) -> Plan:
-        return plan_query(sql, terms, self.policy, self.ledger.agreed(self.policy.budget), self.engine.evaluate)
+    def compile(self, asked: Asked) -> list[Query]:
+        floor = max(self.policy.min_people_per_group, asked.floor)
+        policy, public, queries = replace(self.policy, min_people_per_group=floor), PublicTables(self.engine), []
+        for name, sql in asked.queries.items():
+            try:
+                queries.append(compile_query(sql, policy, public))
+            except Refusal as refusal:
+                if not asked.report:
+                    raise
+                raise Refusal(refusal.code, f'In "{clip(name)}": {refusal.message}', refusal.fix) from None
+        return queries
 
-    def answer(self, sql: str, terms: Terms, request_id: str | None = None, caller: str = OWNER) -> Release:
+    def plan(self, asked: Asked, terms: Terms) -> list[Plan]:
+        balance = self.ledger.agreed(self.policy.budget)
+        return priced(self.compile(asked), asked.shares, terms, balance)
+
+    def answer(
+        self, asked: Asked, terms: Terms, request_id: str | None = None, caller: str = OWNER
+    ) -> Release | Report:
         if request_id is not None and not (
             isinstance(request_id, str) and request_id.isprintable() and 0 < len(request_id) <= _MAX_REQUEST_ID
         ):
             message = f"A request id must be printable text of 1 to {_MAX_REQUEST_ID} characters."
             raise Refusal("bad_request_id", message, "Use a name such as 'march-payroll'.")
-        plan = self.plan(sql, terms)
-        request = Request({"sql": sql, **terms.to_dict()}, caller, request_id)
+        self.ledger.agreed(self.policy.budget)
+        queries, request = self.compile(asked), Request({**asked.to_dict(), **terms.to_dict()}, caller, request_id)
         with self.ledger.turn(request):
-            earlier = self.ledger.earlier(request)
-            return self._fresh(plan, request) if earlier is None else stored_release(self.ledger, earlier)
+            if (earlier := self.ledger.earlier(request)) is not None:
+                return stored_answer(self.ledger, earlier)
+            return self._fresh(asked, priced(queries, asked.shares, terms, self.ledger.balance()), request)
 
-    def _fresh(self, plan: Plan, request: Request) -> Release:
+    def _fresh(self, asked: Asked, plans: Sequence[Plan], request: Request) -> Release | Report:
         """Privacy: the charge is on disk before a row is read, only the call that wrote it draws,
         and no failure refunds it, since whether a query fails is not itself noised."""
-        check_affordable(plan.cost, self.ledger.balance())
-        check_large_enough(plan.spend)
-        if not plan.spend.paid_by(plan.cost):
+        cost, scans = plans[0].cost, [plan.scan for plan in plans]
+        check_affordable(cost, self.ledger.balance())
+        for plan in plans:
+            check_large_enough(plan.spend)
+        if not Bill(cost, tuple(plan.spend for plan in plans)).paid:
             raise DitherError("underpriced", "The plan would spend more than its cost.", "Report this.")
-        prepared = self.engine.prepare(plan.scan)
-        charge = self.ledger.charge(plan.cost, request)
+        prepared = prepare(self.engine, scans)
+        if useless := quoting.warnings_of(dict(zip(asked.queries, plans, strict=True)), None):
+            warnings.warn(NoiseWarning(" ".join(useless)), stacklevel=4)
+        charge = self.ledger.charge(cost, request)
         try:
-            with snapshot(plan.scan, prepared) as data:
-                release = release_from(plan, data, self.source, self.engine.evaluate)
-            release = replace(release, id=charge, publishable=self.ledger.path is not None)
-            self.ledger.record(charge, release=json.dumps(release.to_dict()))
+            with snapshots(scans, prepared) as views:
+                drawn = [release_from(plan, next(views), self.source, self.engine.evaluate) for plan in plans]
+            releases = [replace(release, id=charge, publishable=self.ledger.path is not None) for release in drawn]
+            answer = Report(dict(zip(asked.queries, releases, strict=True))) if asked.report else releases[0]
+            self.ledger.record(charge, release=json.dumps(answer.to_dict()))
         except DitherError as error:
             failure = error
         except Exception as error:  # Its text or its traceback could hold exact totals.
@@ -69,10 +96,10 @@ class Runner:
                 "internal", f"The query failed inside Dither ({type(error).__name__}).", "Report this."
             )
         else:
-            return release
+            return answer
         if not isinstance(failure, Refusal):  # A refusal here is the ledger's own.
             self.ledger.record(charge, failure=failure.message)
-        raise DitherError(failure.code, f"{failure.message} The charge of {plan.cost} stands.", failure.fix)
+        raise DitherError(failure.code, f"{failure.message} The charge of {cost} stands.", failure.fix)
 
 
 def release_from(plan: Plan, data: Snapshot, source: RandomSource, evaluate: Evaluate) -> Release:

@@ -1,30 +1,31 @@
-"""From estimates to the released table: arithmetic, HAVING, ORDER BY and LIMIT.
+"""From estimates to the released table: arithmetic, HAVING, windows, ORDER BY and LIMIT.
 
 Privacy: only public keys and noisy estimates come in, so this is all post-processing.
 """
 
 from __future__ import annotations
 
-import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import cast
 
 import numpy as np
 
 from dither.compiler import ranges
-from dither.compiler.expressions import TRUE, Call, Evaluate, Expr, Literal, Slot, leaves
+from dither.compiler.expressions import Call, Evaluate, Expr, Literal, Slot, leaves
 from dither.compiler.facts import literal_range, position
-from dither.compiler.plan import Aggregate, Plan, key_slot
+from dither.compiler.plan import Aggregate, Plan, Running, key_slot, rolled_slot
 from dither.mechanisms.intervals import Estimate
 from dither.mechanisms.tallies import Floats
 from dither.policy.model import Type, Value
 from dither.results.release import Column
-from dither.runner.estimating import TOO_FEW_ROWS, estimate, unanswerable
+from dither.runner.estimating import estimate, why_null
 from dither.runner.measuring import Draw
+from dither.runner.running import RANKS, Window, ordered
 
-_UNDEFINED = "its arithmetic has no value, as when it divides by zero"
+_UNDEFINED = "its arithmetic has no value, as when it divides by zero or there is no row before"
 
 
 @dataclass(frozen=True)
@@ -35,96 +36,124 @@ class Tabulated:
 
 
 def tabulate(plan: Plan, draw: Draw, evaluate: Evaluate) -> Tabulated:
-    layout, miss = plan.layout, 1 - plan.confidence
-    aggregates = {aggregate.slot: aggregate for aggregate in plan.aggregates}
+    table, layout, miss = _Table(plan, draw, evaluate), plan.layout, 1 - plan.confidence
+    # Rows that gather what was left out may hold fewer people than a floor allows.
+    hidden = [other and plan.scan.grouping.floor > 1 for level in draw.groups.levels for other in level.other]
+    rows = table.passing([row for row in range(table.size) if not hidden[row]], layout.having)
+    for running in layout.windows:
+        table.add_window(running, rows)
+    table.compute([*(expr for _, expr in layout.columns), *(sort.expr for sort in layout.order)])
+    rows = ordered(table.passing(rows, layout.qualify), layout.order, table.values)[layout.offset :][: layout.limit]
 
-    @cache
-    def estimate_of(slot: Slot, miss: float) -> Estimate:
-        return estimate(plan, aggregates[slot], draw, miss)
-
-    def noisy(expr: Expr) -> list[Aggregate]:
-        return [
-            aggregates[leaf] for leaf in dict.fromkeys(leaves(expr)) if isinstance(leaf, Slot) and leaf in aggregates
-        ]
-
-    keys = zip(*itertools.product(*(key.values for key in plan.scan.keys)), strict=True)
-    slots = {key_slot(i, key): list(column) for i, (key, column) in enumerate(zip(plan.scan.keys, keys, strict=True))}
-    slots |= {slot: _values(estimate_of(slot, miss).value, slot.type) for slot in aggregates}
-    shown = [expr for _, expr in layout.columns]
-    exact = [part for expr in shown if noisy(expr) for part in _exact_parts(expr, noisy)]
-    values = _compute([*shown, *exact, layout.having, *(sort.expr for sort in layout.order)], slots, evaluate)
-
-    rows = _pick(plan, values)
-    cut = layout.limit is not None or layout.offset > 0
-    pickers = [layout.having, *(sort.expr for sort in layout.order if cut)]
-    picked = any(map(noisy, pickers)) and 0 < len(rows) < plan.scan.groups
+    picked = any(slot in table.aggregates for slot in layout.pickers) and 0 < len(rows) < table.size
     if picked:
         # Rows that were picked for their noisy values tend to be those that the noise pushed furthest.
         # This level keeps the share of misses among them as promised (Benjamini and Yekutieli 2005).
-        miss *= len(rows) / plan.scan.groups
+        miss *= len(rows) / table.size
+    return Tabulated(tuple(table.column(name, expr, rows, miss) for name, expr in layout.columns), picked)
 
-    def span(expr: Expr, miss: float) -> ranges.Range:
+
+class _Table:
+    """Values by row: the groups of each level in turn."""
+
+    def __init__(self, plan: Plan, draw: Draw, evaluate: Evaluate) -> None:
+        self._plan, self._draw, self._evaluate = plan, draw, evaluate
+        self.aggregates = {aggregate.slot: aggregate for aggregate in plan.aggregates}
+        self._estimate = cache(lambda slot, miss: estimate(plan, self.aggregates[slot], draw, miss))
+        self._windows: dict[Expr, tuple[Running, Window]] = {}
+        grouping, levels = plan.scan.grouping, draw.groups.levels
+        self.size = sum(level.cells.count for level in levels)
+        self.values: dict[Expr, list[Value]] = {
+            slot: _values(self._estimate(slot, 1 - plan.confidence).value, slot.type) for slot in self.aggregates
+        }
+        for index, expr in enumerate(grouping.exprs):
+            self.values[key_slot(index, expr)] = [keys[index] for level in levels for keys in level.keys]
+            rolled = (
+                [int(index not in by)] * len(level.keys) for by, level in zip(grouping.levels, levels, strict=True)
+            )
+            self.values[rolled_slot(index)] = [each for level in rolled for each in level]
+
+    def compute(self, exprs: Iterable[Expr]) -> None:
+        wanted = dict.fromkeys(part for expr in exprs for part in (expr, *self._exact_parts(expr)))
+        self.values |= {expr: [expr.value] * self.size for expr in wanted if isinstance(expr, Literal)}
+        if calls := [expr for expr in wanted if expr not in self.values]:
+            slots = {leaf: self.values[leaf] for expr in calls for leaf in leaves(expr) if isinstance(leaf, Slot)}
+            results = self._evaluate(calls, slots or {Slot("none", "boolean"): [None] * self.size})
+            self.values |= {expr: [row[index] for row in results] for index, expr in enumerate(calls)}
+
+    def passing(self, rows: list[int], condition: Expr) -> list[int]:
+        self.compute([condition])
+        passes = self.values[condition]
+        return [row for row in rows if passes[row]]
+
+    def add_window(self, running: Running, rows: list[int]) -> None:
+        self.compute([*running.fold.args, *running.over.exprs])
+        window = Window(running, rows, self.values, self.size)
+        self._windows[running.slot] = running, window
+        if running.fold.function in ("lag", "lead"):
+            self.values[running.slot] = cast(list[Value], window.shifted(self.values[running.fold.args[0]]))
+        else:
+            found = self._over(running.slot, 1 - self._plan.confidence)
+            self.values[running.slot] = _values(found.value, running.slot.type)
+
+    def column(self, name: str, expr: Expr, rows: list[int], miss: float) -> Column:
+        values, used = self.values[expr], self._noisy(expr)
+        cells = tuple(values[row] for row in rows)
+        reason = None
+        if used and None in cells:
+            nulls = (each for each in used if any(self.values[each.slot][row] is None for row in rows))
+            reason = next((why_null(each, self._draw) for each in nulls), _UNDEFINED)
+        if not used or expr.type not in ("integer", "number"):
+            return Column(name, expr.type, cells, reason=reason)
+        # If each of m estimates misses with probability miss / m, all hold with 1 - miss.
+        found = self._spanned(expr, miss / sum(bool(self._noisy(leaf)) for leaf in set(leaves(expr))))
+        ends = (np.where(np.isnan(found.value), np.nan, end)[rows] for end in (found.low, found.high))
+        low, high = (tuple(_values(end, expr.type)) for end in ends)
+        return Column(name, expr.type, cells, low, high, reason)
+
+    def _spanned(self, expr: Expr, miss: float) -> Estimate:
+        low, high = (np.broadcast_to(end, self.size) for end in self._span(expr, miss))
+        return Estimate(self._points(expr), low, high)
+
+    def _span(self, expr: Expr, miss: float) -> ranges.Range:
         if isinstance(expr, Literal):
             return literal_range(expr)
-        if not noisy(expr):
-            points = np.array([position(value) for value in values[expr]], float)
-            return points, points
+        if not self._noisy(expr):
+            return self._points(expr), self._points(expr)
         if isinstance(expr, Call):
-            return ranges.apply(expr.function.range, [span(arg, miss) for arg in expr.args])
-        return estimate_of(expr, miss).low, estimate_of(expr, miss).high
+            return ranges.apply(expr.function.range, [self._span(arg, miss) for arg in expr.args])
+        found = self._over(expr, miss) if expr in self._windows else self._estimate(expr, miss)
+        return found.low, found.high
 
-    columns = []
-    for name, expr in layout.columns:
-        cells = tuple(values[expr][row] for row in rows)
-        used = noisy(expr)
-        reason = _reason(used, draw, slots, rows) if used and None in cells else None
-        if not used or expr.type not in ("integer", "number"):
-            columns.append(Column(name, expr.type, cells, reason=reason))
-            continue
-        # If each of m aggregates misses with probability miss / m, all hold with 1 - miss.
-        ends = (np.broadcast_to(end, plan.scan.groups)[rows] for end in span(expr, miss / len(used)))
-        absent = np.array([cell is None for cell in cells], bool)
-        low, high = (tuple(_values(np.where(absent, np.nan, end), expr.type)) for end in ends)
-        columns.append(Column(name, expr.type, cells, low, high, reason))
-    return Tabulated(tuple(columns), picked)
+    def _over(self, slot: Expr, miss: float) -> Estimate:
+        running, window = self._windows[slot]
+        if running.fold.function in RANKS:
+            if not self._noisy(slot):
+                return window.ranks(None)
+            first = running.over.order[0].expr if running.over.order else slot
+            unknown = Estimate(*np.full((3, self.size), np.nan))
+            sure = first != slot and not any(map(self._noisy, running.over.partition))
+            return window.ranks(self._spanned(first, miss) if sure else unknown)
+        argument = self._spanned(running.fold.args[0], miss)
+        if running.fold.function in ("lag", "lead"):
+            return argument.map(lambda end: np.array(window.shifted(end.tolist()), float))
+        return window.totals(argument)
 
+    def _points(self, expr: Expr) -> Floats:
+        return np.array([position(value) for value in self.values[expr]], float)
 
-def _compute(exprs: list[Expr], slots: dict[Slot, list[Value]], evaluate: Evaluate) -> dict[Expr, list[Value]]:
-    groups = len(next(iter(slots.values())))
-    values: dict[Expr, list[Value]] = {slot: column for slot, column in slots.items()}  # noqa: C416
-    values |= {expr: [expr.value] * groups for expr in exprs if isinstance(expr, Literal)}
-    if calls := [expr for expr in dict.fromkeys(exprs) if expr not in values]:
-        values |= zip(calls, map(list, zip(*evaluate(calls, slots), strict=True)), strict=True)
-    return values
+    def _noisy(self, expr: Expr) -> list[Aggregate]:
+        return [
+            self.aggregates[slot] for slot in dict.fromkeys(self._plan.layout.slots(expr)) if slot in self.aggregates
+        ]
 
-
-def _exact_parts(expr: Expr, noisy: Callable[[Expr], list[Aggregate]]) -> Iterator[Expr]:
-    """The largest parts of an expression that have no noise in them."""
-    if not noisy(expr):
-        yield expr
-    elif isinstance(expr, Call):
-        for arg in expr.args:
-            yield from _exact_parts(arg, noisy)
-
-
-def _pick(plan: Plan, values: dict[Expr, list[Value]]) -> list[int]:
-    """The groups to release, in order. Ties keep the public order of the keys."""
-    layout = plan.layout
-    rows = [row for row in range(plan.scan.groups) if layout.having == TRUE or values[layout.having][row]]
-    for sort in reversed(layout.order):
-        column = values[sort.expr]
-        nulls = [row for row in rows if column[row] is None]
-        rest = [row for row in rows if column[row] is not None]
-        rest.sort(key=column.__getitem__, reverse=sort.descending)  # type: ignore[arg-type]
-        rows = nulls + rest if sort.nulls_first else rest + nulls
-    return rows[layout.offset :][: layout.limit]
-
-
-def _reason(used: list[Aggregate], draw: Draw, slots: dict[Slot, list[Value]], rows: list[int]) -> str:
-    for aggregate in used:
-        if any(slots[aggregate.slot][row] is None for row in rows):
-            return unanswerable(aggregate, draw) or TOO_FEW_ROWS
-    return _UNDEFINED
+    def _exact_parts(self, expr: Expr) -> Iterator[Expr]:
+        """The largest parts of an expression that have no noise in them."""
+        if not self._noisy(expr):
+            yield expr
+        elif isinstance(expr, Call):
+            for arg in expr.args:
+                yield from self._exact_parts(arg)
 
 
 def _values(numbers: Floats, type: Type) -> list[Value]:

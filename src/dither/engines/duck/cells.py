@@ -50,17 +50,17 @@ def cell_sql(raw: str, stored: str, column: Column, csv: CsvFormat | None) -> st
     return DUCKDB.functions[f"parse_{wanted}"].format(spelled)
 
 
-def person_sql(raw: str, stored: str, column: Column, alone: bool = True) -> str:
+def person_sql(raw: str, stored: str, column: Column, alike: bool = True) -> str:
     """The key by which rows belong to one person; NULL for an empty id.
 
     Privacy: a person who appears under several keys gets a cap for each, so spellings that mean one id
     must give one key. Spaces around it, case, Unicode's composed forms, a leading plus and a tail of
     .0 do not count, and 1e+05 is 100000. Leading zeros do count: 007 is not 7. The key depends on this
-    one cell, never on what other rows hold. Unless the source is `alone`, the key's type follows from
-    the declared type only, so that it matches the other files' keys.
+    one cell, never on what other rows hold. Unless all sources store ids `alike`, the key's type
+    follows from the declared type only, so that it matches the other files' keys.
     """
     raw = _present(raw, stored, column)
-    if policy_type(stored) == "integer" and alone:
+    if policy_type(stored) == "integer" and alike:
         return raw
     spelled = _spelled(raw, stored)
     key = _canonical(spelled, column.case_sensitive)

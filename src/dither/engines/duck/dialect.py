@@ -57,6 +57,7 @@ DUCKDB = Dialect(
     types=TYPES,
     wide="HUGEINT",
     functions={
+        "hash": "hash({0})",
         "//": "({0} // {1})",
         "round_to": "round({0}, CAST(LEAST(GREATEST({1}, -30), 30) AS INTEGER))",
         "substring": _sliced("substring", 2),

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+import itertools
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import duckdb
+import numpy as np
+from numpy.typing import NDArray
 
 from dither.compiler.expressions import Expr, Row, Slot
-from dither.compiler.plan import Scan
 from dither.engines.base import Prepared, Session
 from dither.engines.duck.dialect import DUCKDB
 from dither.engines.duck.reading import read_source
-from dither.engines.duck.relation import relation_of
+from dither.engines.duck.relation import relations_of
 from dither.engines.duck.sources import Stored, files_of, fingerprint, open_files, open_frame
 from dither.engines.projection import Projection
 from dither.errors import DitherError
-from dither.policy.model import Frame, Table, Value
+from dither.policy.model import Column, Frame, Table, Value
 
 Result = TypeVar("Result")
 
@@ -76,62 +79,75 @@ class DuckDB:
                 f"SELECT {items} FROM {projection.over(DUCKDB.table(columns))} ORDER BY position"
             ).fetchall()
 
-    def prepare(self, scan: Scan) -> Prepared:
-        table, source = scan.table, scan.table.source
-        files = [] if isinstance(source, Frame) else files_of(source)
-        before = fingerprint(files)
+    def prepare(self, tables: Mapping[Table, list[Column]]) -> Prepared:
+        parts, unchanged = {}, {}
         with closing(self.cursor()) as db:
-            frame = self._frames.get(table.name)
-            parts = [open_frame(frame, db)] if isinstance(source, Frame) else open_files(source, files, db)
-            relation = relation_of(table, scan.columns, parts, db)
-        return Prepared(DUCKDB, relation, partial(self._session, table, parts, lambda: fingerprint(files) == before))
+            for table in tables:
+                source = table.source
+                files = [] if isinstance(source, Frame) else files_of(source)
+                unchanged[table] = partial(_same, files, fingerprint(files))
+                frame = self._frames.get(table.name)
+                parts[table] = [open_frame(frame, db)] if isinstance(source, Frame) else open_files(source, files, db)
+            relations = relations_of(tables, parts, db)
+        return Prepared(DUCKDB, relations, partial(self._session, parts, unchanged))
 
     @contextmanager
-    def _session(self, table: Table, parts: list[Stored], unchanged: Callable[[], bool]) -> Iterator[Session]:
+    def _session(
+        self, parts: Mapping[Table, list[Stored]], unchanged: Mapping[Table, Callable[[], bool]]
+    ) -> Iterator[Session]:
         with closing(self.cursor()) as db:
-            for part in parts:
+            for part in itertools.chain(*parts.values()):
                 part.attach(db)
-            yield _Session(db, table, unchanged)
+            yield _Session(db, unchanged)
+
+
+def _same(files: list[Path], before: list[object]) -> bool:
+    return fingerprint(files) == before
 
 
 class _Session:
-    def __init__(self, db: duckdb.DuckDBPyConnection, table: Table, unchanged: Callable[[], bool]) -> None:
-        self._db, self._table, self._unchanged = db, table, unchanged
-        self._kept = 0
+    def __init__(self, db: duckdb.DuckDBPyConnection, unchanged: Mapping[Table, Callable[[], bool]]) -> None:
+        self._db, self._unchanged = db, unchanged
+        self._names = (f"kept{number}" for number in itertools.count())
 
-    def keep(self, sql: str) -> str:
-        self._kept += 1
-        name = f"kept{self._kept}"
+    def keep(self, sql: str, reading: Table | None = None) -> str:
+        name = next(self._names)
         statement = f"CREATE TEMPORARY TABLE {name} AS {sql}"
-        if self._kept == 1:
-            self._read(statement)
-        else:
+        if reading is None:
             self.fetch(statement)
+            return name
+        self._guarded(lambda: read_source(statement, reading.source, self._db), reading)
+        # Its columns were found earlier, by the header of that time, so a changed file may have been misread.
+        if not self._unchanged[reading]():
+            message = f"The source of {reading.name} changed while it was being read."
+            raise DitherError("source_changed", message, "Ask again when nothing is writing to it.")
         return name
 
-    def _read(self, statement: str) -> None:
-        """The first statement is the one that reads the source. Its columns were found earlier, by the
-        header of that time, so a file that has changed since may have been misread."""
-        self._guarded(lambda: read_source(statement, self._table.source, self._db))
-        if not self._unchanged():
-            message = f"The source of {self._table.name} changed while it was being read."
-            raise DitherError("source_changed", message, "Ask again when nothing is writing to it.")
+    def drop(self, kept: Iterable[str]) -> None:
+        for name in kept:
+            self.fetch(f"DROP TABLE {name}")
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
         return self._guarded(lambda: self._db.execute(sql).fetchall())
 
-    def _guarded(self, work: Callable[[], Result]) -> Result:
+    def arrays(self, sql: str) -> list[NDArray[np.int64]]:
+        columns = self._guarded(lambda: self._db.execute(sql).fetchnumpy())
+        return [np.asarray(column, np.int64) for column in columns.values()]
+
+    def _guarded(self, work: Callable[[], Result], reading: Table | None = None) -> Result:
         try:
             return work()
         except duckdb.Error as error:
-            exhausted = isinstance(error, duckdb.OutOfMemoryException)
+            kind = type(error)
         # Privacy: DuckDB's messages quote rows. This is raised outside the handler so that it does
         # not carry the original as its context.
-        if exhausted:
+        if issubclass(kind, duckdb.OutOfMemoryException):
             raise DitherError("engine_failed", "The query ran out of memory or disk.", "Free some and ask again.")
+        if reading is None:
+            raise DitherError("engine_failed", f"The engine failed ({kind.__name__}).", "Report this.")
         raise DitherError(
             "engine_failed",
-            f"The source of {self._table.name} could not be read to its end.",
+            f"The source of {reading.name} could not be read to its end.",
             "It may hold an unclosed quote, a row with too few or too many cells, or text in another encoding. "
             "To find the line, its owner can run dither init on it in an empty folder.",
         )

@@ -2,38 +2,57 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 import duckdb
 
-from dither.compiler.expressions import Field
 from dither.engines.base import Relation
 from dither.engines.duck.cells import cell_sql, person_sql, policy_type
 from dither.engines.duck.dialect import TYPES, text
 from dither.engines.duck.sources import Stored, StoredColumn
 from dither.errors import Refusal
-from dither.policy.model import Column, CsvFile, Table, fold
+from dither.policy.model import Column, CsvFile, Table, Type, fold
 
 
-def relation_of(table: Table, columns: list[Column], parts: list[Stored], db: duckdb.DuckDBPyConnection) -> Relation:
+def relations_of(
+    tables: Mapping[Table, list[Column]], parts: Mapping[Table, list[Stored]], db: duckdb.DuckDBPyConnection
+) -> dict[Table, Relation]:
     """Privacy: each part is converted by itself, so how one file stores a column changes nothing about
     how another is read. A part that lacks a column gives NULL, but every part must name its people."""
-    csv = table.source.format if isinstance(table.source, CsvFile) else None
-    for column in columns:
-        _check_format(column, db)
-        if not any(_find(column, table, part) for part in parts):
-            raise _absent(column, table)
-    selects = []
-    for part in parts:
-        person = _find(table.person, table, part)
-        if person is None:
-            raise _absent(table.person, table)
-        items = [f"{person_sql(person.sql, person.type, table.person, alone=len(parts) == 1)} AS person"]
-        for index, column in enumerate(columns):
-            raw = _find(column, table, part)
-            cell = cell_sql(raw.sql, raw.type, column, csv) if raw else f"CAST(NULL AS {TYPES[column.type]})"
-            items.append(f"{cell} AS column{index}")
-        selects.append(f"SELECT {', '.join(items)} FROM {part.sql}")
-    names = {Field(column.name, column.type): f"column{index}" for index, column in enumerate(columns)}
-    return Relation(" UNION ALL ".join(selects), names)
+    people = _people(parts)
+    relations = {}
+    for table, columns in tables.items():
+        csv = table.source.format if isinstance(table.source, CsvFile) else None
+        for column in columns:
+            _check_format(column, db)
+            if not any(_find(column, table, part) for part in parts[table]):
+                raise _absent(column, table)
+        selects = []
+        for number, part in enumerate(parts[table]):
+            items = [f"{people.get((table, number), 0)} AS person"]
+            for index, column in enumerate(columns):
+                raw = _find(column, table, part)
+                cell = cell_sql(raw.sql, raw.type, column, csv) if raw else f"CAST(NULL AS {TYPES[column.type]})"
+                items.append(f"{cell} AS column{index}")
+            selects.append(f"SELECT {', '.join(items)} FROM {part.sql}")
+        names = {column: f"column{index}" for index, column in enumerate(columns)}
+        relations[table] = Relation(" UNION ALL ".join(selects), names)
+    return relations
+
+
+def _people(parts: Mapping[Table, list[Stored]]) -> dict[tuple[Table, int], str]:
+    """Each part's key for a person. All take one form, so that a person has one key in every table."""
+    found = {}
+    for table, stored in parts.items():
+        for number, part in enumerate(stored if table.person else ()):
+            assert table.person
+            if (raw := _find(table.person, table, part)) is None:
+                raise _absent(table.person, table)
+            found[table, number] = raw, table.person
+    alike = len({raw.type for raw, _ in found.values()}) == 1
+    type: Type = "text" if all(column.type == "text" for _, column in found.values()) else "integer"
+    return {at: person_sql(raw.sql, raw.type, replace(column, type=type), alike) for at, (raw, column) in found.items()}
 
 
 def _find(column: Column, table: Table, part: Stored) -> StoredColumn | None:

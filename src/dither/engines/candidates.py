@@ -1,0 +1,50 @@
+"""Weigh the values of a private key, for one round of selection."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+
+from dither.compiler.passes import KEY_STEPS, Candidates
+from dither.compiler.plan import Key
+from dither.engines.base import Dialect
+from dither.engines.rows import cells_sql, key_columns, listed_sql
+
+
+def weighed(
+    rows: str, keys: Sequence[Key], step: Candidates, dialect: Dialect, keep: Callable[[str], str]
+) -> tuple[str, str]:
+    """A table of `id` (from 1, in the order of the values), `weight` and the values; and the values' columns.
+
+    Privacy: a person's values are made distinct, so rows do not count. They keep k <= most of them,
+    picked from their own by a hash with ties settled by value, and give each floor(KEY_STEPS / sqrt(k)).
+    """
+    index = [i for i, key in enumerate(keys) if key.values is None][len(step.chosen)]
+    key, names = keys[index], key_columns(index, keys[index])
+    cells = cells_sql(rows, keys[:index], step.chosen, names, dialect)
+    held = keep(
+        f"SELECT DISTINCT person, {'cell' if key.nested else '0'} AS inside, {', '.join(names)} FROM ({cells}) AS cells"
+    )
+    columns = ", ".join(["inside", *names])
+    if step.found:
+        found = listed_sql("found", ["inside", *names], ["integer", *(e.type for e in key.exprs)], step.found, dialect)
+        held = keep(f"SELECT person, {columns} FROM {held} AS held LEFT JOIN {found} WHERE found.position IS NULL")
+    sizes = keep(f"SELECT person AS holder, count(*) AS size FROM {held} AS held GROUP BY 1")
+    weights = [math.isqrt(KEY_STEPS**2 // size) for size in range(1, step.most + 1)]
+    by_size = " ".join(f"WHEN {size} THEN {weight}" for size, weight in enumerate(weights, 1))
+    light = (
+        f"SELECT {columns}, weight FROM {held} AS held JOIN (SELECT holder, CASE size {by_size} END AS weight "
+        f"FROM {sizes} AS sizes WHERE size <= {step.most}) AS light ON person = holder"
+    )
+    shuffled = dialect.functions["hash"].format(f"person, {columns}")
+    heavy = (
+        f"SELECT {columns}, {weights[-1]} FROM (SELECT {columns}, "
+        f"row_number() OVER (PARTITION BY person ORDER BY {shuffled}, {columns}) AS place FROM {held} AS held "
+        f"JOIN (SELECT holder FROM {sizes} AS sizes WHERE size > {step.most}) AS heavy ON person = holder"
+        f") AS placed WHERE place <= {step.most}"
+    )
+    table = keep(
+        f"SELECT row_number() OVER (ORDER BY {columns}) AS id, CAST(LEAST(sum(weight), {1 << 61}) AS BIGINT) "
+        f"AS weight, {columns} FROM ({light} UNION ALL {heavy}) AS weights GROUP BY {columns}"
+    )
+    return table, columns

@@ -1,0 +1,64 @@
+"""Write folds: aggregates and window functions over one person's rows.
+
+Privacy: each is a function of the person's rows as a set, whatever order the engine has them in, since
+that order changes when someone else is added. Sums are of integers, and ties are settled by value.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dither.compiler.expressions import Field
+from dither.compiler.relations import FRACTION_STEPS, Fold, Frame, Over
+
+#: These treat rows that tie as one, so need no order among them.
+_OF_PEERS = ("rank", "dense_rank", "percent_rank", "cume_dist")
+_OF_ROWS = ("row_number", "ntile", "lag", "lead")
+_OF_FRAMES = ("first_value", "last_value")
+
+
+def fold_sql(field: Field, fold: Fold, args: Sequence[str], over: str = "") -> str:
+    match fold.function:
+        case "distinct":
+            return f"count(DISTINCT {args[0]})"
+        case "sum" if field.type == "integer":
+            total = f"sum({args[0]}){over}"
+            return f"CAST(CASE WHEN abs({total}) < 9200000000000000000 THEN {total} END AS BIGINT)"
+        case "sum" | "mean":
+            whole, *rest = (f"CAST(sum({arg}){over} AS FLOAT8)" for arg in args)
+            total = f"({whole} + {rest[0]} / {FRACTION_STEPS})" if rest else whole
+            return total if fold.function == "sum" else f"({total} / NULLIF(count({args[0]}){over}, 0))"
+        case "arg_min" | "arg_max":
+            value, by = args
+            order = f"{by} {'DESC' if fold.function == 'arg_max' else 'ASC'}, {value}"
+            return f"(array_agg({value} ORDER BY {order}) FILTER (WHERE {value} IS NOT NULL AND {by} IS NOT NULL))[1]"
+        case "quantile_cont" | "quantile_disc":
+            return f"percentile_{fold.function[-4:]}({args[1]}) WITHIN GROUP (ORDER BY {args[0]})"
+    return f"{fold.function}({', '.join(args)}){over}"
+
+
+def over_sql(fold: Fold, over: Over, exprs: Sequence[str], columns: Sequence[str]) -> str:
+    """`exprs` are the window's partition and order, and `columns` all that the rows carry onward.
+
+    Privacy: where a function tells tied rows apart, the order is completed with every column. Rows that
+    still tie are the same in all that is used.
+    """
+    partition, sorts = exprs[: len(over.partition)], exprs[len(over.partition) :]
+    order = [
+        f"{expr} {'DESC' if sort.descending else 'ASC'} NULLS {'FIRST' if sort.nulls_first else 'LAST'}"
+        for expr, sort in zip(sorts, over.order, strict=True)
+    ]
+    frame = Frame(None, None) if over.frame.by == "peers" and not order else over.frame
+    if fold.function in (*_OF_ROWS, *_OF_FRAMES) or (frame.by == "rows" and fold.function not in _OF_PEERS):
+        order += columns
+    clauses = [f"PARTITION BY {', '.join(['person', *partition])}", *[f"ORDER BY {', '.join(order)}"] * bool(order)]
+    if fold.function not in (*_OF_PEERS, *_OF_ROWS):
+        unit = "ROWS" if frame.by == "rows" else "RANGE"
+        clauses.append(f"{unit} BETWEEN {_end(frame.start, 'PRECEDING')} AND {_end(frame.end, 'FOLLOWING')}")
+    return f" OVER ({' '.join(clauses)})"
+
+
+def _end(offset: int | None, open_side: str) -> str:
+    if offset is None:
+        return f"UNBOUNDED {open_side}"
+    return f"{abs(offset)} {'PRECEDING' if offset < 0 else 'FOLLOWING'}" if offset else "CURRENT ROW"

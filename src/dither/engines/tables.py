@@ -1,0 +1,61 @@
+"""The tables that one charge reads, each read once, and every private row with its person."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from dither.engines.base import Prepared, Session
+from dither.policy.model import Column, Table
+
+
+def with_links(reads: Iterable[tuple[Table, list[Column]]]) -> dict[Table, list[Column]]:
+    """The columns to read from each table, with those that lead from a child to its person."""
+    needed: dict[Table, set[Column]] = {}
+    for table, columns in reads:
+        needed.setdefault(table, set()).update(columns)
+        while table.link:
+            needed[table].add(table.link.column)
+            needed.setdefault(table.link.parent, set()).add(table.link.key)
+            table = table.link.parent
+    return {table: [column for column in table.columns if column in columns] for table, columns in needed.items()}
+
+
+class Tables:
+    """Privacy: each source is copied whole by a statement of its own, before any condition is applied.
+    So all passes and queries see the same rows, and whether a damaged file fails cannot depend on what
+    a join finds. A lone table that is read once needs no copy, and is `streamed`.
+    """
+
+    def __init__(self, prepared: Prepared, session: Session, streamed: Table | None = None) -> None:
+        self._relations, self._session, self.streamed = prepared.relations, session, streamed
+        self._stored = {
+            table: f"({relation.sql})" if table is streamed else session.keep(relation.sql, reading=table)
+            for table, relation in prepared.relations.items()
+        }
+        self._owned: dict[Table, str] = {}
+        for table in self._stored:
+            self.rows(table)
+
+    def column(self, table: Table, column: Column) -> str:
+        return self._relations[table].columns[column]
+
+    def rows(self, table: Table) -> str:
+        """Something to put after FROM, with `person`: NULL for nobody, and 0 throughout a public table.
+
+        Privacy: a child's owner is settled here, once, from all of the parent's rows. A key that two
+        people hold belongs to neither.
+        """
+        if table.link is None:
+            return self._stored[table]
+        if table not in self._owned:
+            link = table.link
+            owners = (
+                f"SELECT {self.column(link.parent, link.key)} AS parent, min(person) AS owner "
+                f"FROM {self.rows(link.parent)} AS parents GROUP BY 1 HAVING min(person) = max(person)"
+            )
+            self._owned[table] = self._session.keep(
+                f"SELECT owner AS person, {', '.join(self._relations[table].columns.values())} "
+                f"FROM {self._stored[table]} AS children "
+                f"JOIN ({owners}) AS owners ON {self.column(table, link.column)} = parent"
+            )
+        return self._owned[table]

@@ -1,8 +1,9 @@
-"""No row can make a query fail, and range rules hold."""
+"""Functions agree with DuckDB, no row can make a query fail, and range rules hold."""
 
 import datetime as dt
 import itertools
 import math
+import re
 from decimal import Decimal
 
 import duckdb
@@ -10,24 +11,29 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import exact, protect
+import sqlglot
+from helpers import cases, exact, protect
 
 import dither
 from dither.compiler import ranges
 from dither.compiler.expressions import Call, Literal, Slot
 from dither.compiler.facts import position
 from dither.compiler.functions import FUNCTIONS, T
+from dither.compiler.scalars import Translator
+from dither.compiler.text_functions import MAX_TEXT, PATTERN_FUNCTIONS
 from dither.engines.duck.engine import DuckDB
 from dither.policy.model import TYPES
 
 BIG = 2**63 - 1
 HOSTILE = {
-    "integer": [0, 1, -1, 2, -7, 31, 400, 2**31, -(2**32) - 1, 3_999_999, -129_999, 399 * 10**9, 2**62, BIG, -BIG],
+    "integer": [0, 1, -1, 2, -7, 31, 400, 9999, 2**31, -(2**32) - 1, 3_999_999, -129_999, 399 * 10**9, 2**62,
+                BIG, -BIG],
     "number": [0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 3.0, 708.9, 710.0, 5e-324, 1e-200, 9.3e18, 1e154, 1e269,
                1.79e308, -1.79e308],
     "text": ["", " ", "a", "😀é", "7", "true", "9:30", "nan", "1e999", "-9223372036854775808", "infinity",
              "24:00:00", "9999-12-31",
-             "2026-02-30", "1000-01-01 00:00:00+99", "8999-12-31T23:59:59-23:59", "9999-12-31 23:59:60", "x" * 9000],
+             "2026-02-30", "1000-01-01 00:00:00+99", "8999-12-31T23:59:59-23:59", "9999-12-31 23:59:60", "x" * 9000,
+             "a\0é", "\u0301\u200d🇫"],
     "boolean": [True, False],
     "date": [dt.date.min, dt.date.max, dt.date(2024, 2, 29), dt.date(1969, 12, 31)],
     "time": [dt.time.min, dt.time.max],
@@ -38,9 +44,18 @@ SIGNATURES = [
     for overloads in FUNCTIONS.values()
     for function in overloads
     for shared in (TYPES if T in function.takes else [None])
-    if function.name != "matches"  # Its pattern is the compiler's own, and never a row's.
 ]
+#: Patterns and replacements are checked constants, and never a row's.
+PATTERNS = ["()", r"(\b)|$", "(?s)(.*)", "(?i)([^a])(É)?"]
+REPLACEMENTS = ["", r"\0\1\\", "é" * 1000]
 ENGINE = DuckDB()
+
+
+def hostile_rows(function, types):
+    values = [HOSTILE[type] for type in types]
+    if function in PATTERN_FUNCTIONS:
+        values[1:] = [PATTERNS, REPLACEMENTS][: len(types) - 1]
+    return list(itertools.product(*([*each, None] for each in values)))
 
 
 def run(function, types, rows):
@@ -55,27 +70,47 @@ def run(function, types, rows):
 
 @pytest.mark.parametrize(("function", "types"), SIGNATURES, ids=str)
 def test_every_function_is_total_and_keeps_values_in_range(function, types):
-    call, results = run(function, types, list(itertools.product(*([*HOSTILE[type], None] for type in types))))
+    call, results = run(function, types, hostile_rows(function, types))
     results = [result for result in results if result is not None]
     kind = type(HOSTILE[call.type][0])
     assert results and all(type(result) is kind for result in results)
     if call.type in ("integer", "number"):
         assert all(math.isfinite(result) and (kind is float or abs(result) <= BIG) for result in results)
+    if call.type == "text":
+        assert max(map(len, results)) <= MAX_TEXT
 
 
-@pytest.mark.parametrize(
-    ("function", "types"), [each for each in SIGNATURES if each[0].guard and len(each[1]) == 2], ids=str
-)
+def test_no_function_tells_minus_zero_from_zero():
+    """Zeros of either sign may result, so this holds for nested calls too."""
+    calls = []
+    x, y = Slot("x", "number"), Slot("y", "number")
+    for function, types in SIGNATURES:
+        options = {"number": [x, y, Literal(-1.0, "number")], "integer": [Literal(1, "integer")]}
+        if "number" in types:
+            gives = "number" if function.gives == T else function.gives
+            calls += [Call(function, args, gives) for args in itertools.product(*map(options.get, types))]
+    plain, *others = ENGINE.evaluate(calls, {x: [0.0, -0.0, 0.0, -0.0], y: [0.0, 0.0, -0.0, -0.0]})
+    assert others == [plain] * 3
+    db = protect({"p": [1, 2], "x": [0.0, -0.0]})
+    texts = ["x::TEXT", "(-x)::TEXT", "CONCAT(x * -1)", "CEIL(x - 0.5) || ''", "ATAN2(-x, 1)::TEXT"]
+    assert exact(db, "SELECT COUNT(*) FROM t WHERE " + " AND ".join(f"{each} = '0.0'" for each in texts)) == [(2,)]
+
+
+GUARDED = [each for each in SIGNATURES if each[0].guard and len(each[1]) > 1 and each[0] not in PATTERN_FUNCTIONS]
+
+
+@pytest.mark.parametrize(("function", "types"), GUARDED, ids=str)
 def test_guards_hold_when_one_argument_is_a_constant(function, types):
     """The optimiser rewrites arithmetic around constants."""
-    for fixed, free in ((0, 1), (1, 0)):
-        slot, calls = Slot("a", types[free]), []
-        for value in HOSTILE[types[fixed]]:
-            args = {free: slot, fixed: Literal(value, types[fixed])}
-            calls.append(
-                Call(FUNCTIONS["is_null"][0], (Call(function, (args[0], args[1]), function.gives),), "boolean")
-            )
-        assert len(ENGINE.evaluate(calls, {slot: HOSTILE[slot.type]})) == len(HOSTILE[slot.type])
+    slots = [Slot(f"a{i}", type) for i, type in enumerate(types)]
+    for fixed, type in enumerate(types):
+        before, after, calls = slots[:fixed], slots[fixed + 1 :], []
+        for value in HOSTILE[type]:
+            call = Call(function, (*before, Literal(value, type), *after), function.gives)
+            calls.append(Call(FUNCTIONS["is_null"][0], (call,), "boolean"))
+        rows = list(itertools.product(*(HOSTILE[slot.type] for slot in before + after)))
+        columns = dict(zip(before + after, map(list, zip(*rows, strict=True)), strict=True))
+        assert len(ENGINE.evaluate(calls, columns)) == len(rows)
 
 
 NUMERIC = [each for each in SIGNATURES if each[0].range and set(each[1]) <= {"integer", "number"}]
@@ -88,7 +123,7 @@ def test_range_rules_hold_every_result(function, types):
         ends = [sorted(rng.integers(-6, 7, 2).tolist()) for _ in types]
         if function.name in ("at_most", "at_least", "round_to") or rng.random() < 0.3:
             ends[-1] = [ends[-1][0]] * 2
-        points = [np.linspace(low, high, 5) for low, high in ends]
+        points = [np.linspace(low, high, 5 if len(types) < 3 else 3) for low, high in ends]
         points = [
             each.round().astype(int) if type == "integer" else each for each, type in zip(points, types, strict=True)
         ]
@@ -97,6 +132,123 @@ def test_range_rules_hold_every_result(function, types):
             rows.append(row)
     for (low, high), row, result in zip(spans, rows, run(function, types, rows)[1], strict=True):
         assert result is None or low - 1e-9 <= position(result) <= high + 1e-9, row
+
+
+def ordinary_rows(size=400):
+    """Moments cluster at the ends of months and years, on both sides of 1970."""
+    rng = np.random.default_rng(1)
+
+    def moments():
+        months = rng.choice([-13, -1, 0, 600, 601, 602, 612, 637, 638, 649, 650, 660], size).astype("datetime64[M]")
+        days = months.astype("datetime64[D]") + rng.choice([-3, -2, -1, 0, 1, 14], size)
+        return days + (rng.integers(0, 86400 * 10**6, size) * rng.integers(0, 2, size)).astype("timedelta64[us]")
+
+    texts = ["", "a,b,c", " abc ", "a_b", "50% off", "Crème brûlée", "aaa", "29.02.2023", "1.2.2024", "9:05", "mar"]
+    t, u = moments(), moments()
+    columns = {
+        "t": t, "u": u, "d": t.astype("datetime64[D]"), "e": u.astype("datetime64[D]"),
+        "c": [each.time() for each in u.tolist()], "n": rng.integers(-9, 10, size), "x": rng.uniform(-99, 99, size),
+        "s": rng.choice(texts, size), "k": rng.choice(["", "a", ",", "aa", "c "], size),
+    }  # fmt: skip
+    return {name: pa.array(values, mask=rng.random(size) < 0.05) for name, values in columns.items()}
+
+
+ORDINARY = ordinary_rows()
+KINDS = ["timestamp", "timestamp", "date", "date", "time", "integer", "number", "text", "text"]
+SLOTS = {name: Slot(name, type) for name, type in zip(ORDINARY, KINDS, strict=True)}
+VALUES = {SLOTS[name]: values.to_pylist() for name, values in ORDINARY.items()}
+TRANSLATE = Translator(lambda node: SLOTS[node.name] if node.key == "column" else None, ENGINE.evaluate)
+
+
+def translated(sql):
+    return TRANSLATE(sqlglot.parse_one(sql, dialect="duckdb"))
+
+
+@pytest.mark.parametrize(("heading", "body"), [pytest.param(*case, id=case[0]) for case in cases("functions.sql")])
+def test_expressions_match_plain_duckdb_or_are_null_or_refused(heading, body):
+    (outcome, words), expressions = heading.split(": ", 1), re.split("; |\n", body)
+    if outcome not in ("same", "null"):
+        for sql in expressions:
+            with pytest.raises(dither.Refusal, match=words) as caught:
+                translated(sql)
+            assert caught.value.code == outcome, sql
+        return
+    results = zip(*ENGINE.evaluate([translated(sql) for sql in expressions], VALUES), strict=True)
+    plain = duckdb.from_arrow(pa.table(ORDINARY))
+    for sql, values in zip(expressions, results, strict=True):
+        expected = [None] * len(values) if outcome == "null" else [value for (value,) in plain.select(sql).fetchall()]
+        expected = [pytest.approx(value, rel=1e-14) if isinstance(value, float) else value for value in expected]
+        assert list(values) == expected, sql
+
+
+DATED = [
+    each for each in SIGNATURES if each[0].range and each[1][0] in ("date", "timestamp") and T not in each[0].takes
+]
+
+
+@pytest.mark.parametrize(("function", "types"), DATED, ids=str)
+def test_range_rules_of_dates_hold_every_result(function, types):
+    """Each row lies within its own point, and within the span that it shares with the next row."""
+    names = {"date": "de", "timestamp": "tu", "integer": "nn"}
+    columns = [VALUES[SLOTS[names[type][index]]] for index, type in enumerate(types)]
+    rows = [row for row in zip(*columns, strict=True) if None not in row]
+    results = np.array([position(result) for result in run(function, types, rows)[1]])
+    points = np.array([[position(value) for value in row] for row in rows]).T
+    for others in (points, np.roll(points, 1, axis=1)):
+        spans = list(zip(np.minimum(points, others), np.maximum(points, others), strict=True))
+        low, high = ranges.apply(function.range, spans)
+        slack = 10 if function.name == "microseconds" else 1e-9
+        assert np.all((low - slack <= results) & (results <= high + slack))
+
+
+WINTER = "t >= '2025-11-20' AND t < '2026-02-01'"
+
+
+@pytest.mark.parametrize(
+    ("key", "where", "count", "first", "last"),
+    [
+        ("DAYNAME(t)", "TRUE", 7, "Monday", "Sunday"),
+        ("STRFTIME(t, '%b')", "TRUE", 12, "Jan", "Dec"),
+        ("STRFTIME(t, '%a %H')", "TRUE", 168, "Mon 00", "Sun 23"),
+        ("STRFTIME(t, '%Y-%m')", WINTER, 3, "2025-11", "2026-01"),
+        ("YEARWEEK(t)", WINTER, 11, 202547, 202605),
+        ("LAST_DAY(t)", WINTER, 3, dt.date(2025, 11, 30), dt.date(2026, 1, 31)),
+        ("DATE_TRUNC('hour', t)", WINTER, 73 * 24, dt.datetime(2025, 11, 20), dt.datetime(2026, 1, 31, 23)),
+        ("DATE_DIFF('month', DATE '2025-01-31', t)", WINTER, 3, 10, 12),
+        ("DATE_TRUNC('month', t + INTERVAL 1 YEAR)", WINTER, 3, dt.date(2026, 11, 1), dt.date(2027, 1, 1)),
+        ("YEAR(AGE(DATE '2030-01-01', t))", WINTER, 2, 3, 4),
+        ("TRUNC(x / 10)", "x BETWEEN -15 AND 25", 4, -1, 2),
+    ],
+)
+def test_groups_are_listed_from_ranges(key, where, count, first, last):
+    db = protect({"p": [1], "t": [dt.datetime(2025, 12, 25, 9)], "x": [3.0]})
+    rows = exact(db, f"SELECT {key}, COUNT(*) FROM t WHERE {where} GROUP BY 1")
+    assert (len(rows), rows[0][0], rows[-1][0], sum(n for _, n in rows)) == (count, first, last, 1)
+
+
+def test_patterns_do_not_backtrack():
+    """The optimiser may turn a pattern into a LIKE. A search that backtracked would never finish these."""
+    many = ".*a" * 30
+    tests = [f"s ~ '(?s){many}.b'", f"s ~ '(?s)^{many}.b$'", "s ~ '(a*)*b'", f"s LIKE '{'%a' * 30}_b'"]
+    assert ENGINE.evaluate([translated(sql) for sql in tests], {SLOTS["s"]: ["a" * MAX_TEXT]}) == [(False,) * 4]
+
+
+def test_a_query_reads_the_clock_once_in_utc():
+    before = dt.datetime.now(dt.UTC).replace(tzinfo=None)
+    sql = "SELECT NOW(), CURRENT_TIMESTAMP, CURRENT_DATE, TODAY(), COUNT(*) FROM t WHERE YEAR(AGE(d)) > 5 GROUP BY 1"
+    ((now, again, date, today, count),) = exact(protect({"p": [1], "d": [dt.date(2000, 1, 1)]}), sql)
+    assert before <= now == again <= dt.datetime.now(dt.UTC).replace(tzinfo=None)
+    assert (date, today, count) == (now.date(), now.date(), 1)
+
+
+@pytest.mark.parametrize(
+    "step", ["REPLACE({}, 'a', 'aa')", "SPLIT_PART({}, ',', 1)", "REGEXP_REPLACE({}, '.', '\\0\\0', 'g')"]
+)
+def test_nesting_multiplies_neither_the_sql_nor_the_text(step):
+    sql = "s"
+    for _ in range(25):
+        sql = step.format(sql)
+    assert ENGINE.evaluate([translated(sql)], {SLOTS["s"]: ["a"]}) == [("a" if "SPLIT" in step else None,)]
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,18 @@ def call(name: str, *args: Expr) -> Expr:
     raise Refusal("type_mismatch", f'"{name}" cannot take {_described(args)}.', _TYPE_FIX)
 
 
+def integer(value: int | None) -> Literal:
+    return Literal(value, "integer")
+
+
+def text(value: str) -> Literal:
+    return Literal(value, "text")
+
+
+def negated(expr: Expr, when: bool) -> Expr:
+    return call("not", expr) if when else expr
+
+
 def case(branches: Sequence[tuple[Expr, Expr]], otherwise: Expr) -> Expr:
     values = [*(value for _, value in branches), otherwise]
     type = common_type(values)
@@ -94,7 +106,7 @@ def cast(expr: Expr, type: Type) -> Expr:
         return call("as_number", call("as_integer", expr))
     if isinstance(expr, Call) and is_call(expr, "as_timestamp") and type == "date":
         return expr.args[0]
-    if not any(function.takes[0] in (T, expr.type) for function in FUNCTIONS[f"as_{type}"]):
+    if not any(function.takes[0] == expr.type for function in FUNCTIONS[f"as_{type}"]):
         raise Refusal("type_mismatch", f"Cannot use {_described([expr])} as {type}.", _TYPE_FIX)
     return call(f"as_{type}", expr)
 
@@ -103,6 +115,6 @@ def _described(args: Sequence[Expr]) -> str:
     def one(arg: Expr) -> str:
         if isinstance(arg, Call):
             return arg.type
-        return f"{arg.type} ({clip(arg.value if isinstance(arg, Literal) else arg.name, 40)})"
+        return f"{arg.type} ({clip(arg.value if isinstance(arg, Literal) else getattr(arg, 'label', arg.name), 40)})"
 
     return " and ".join(one(arg) for arg in args[:4]) or "no arguments"

@@ -18,6 +18,7 @@ Rule = Callable[..., Range]
 
 #: The ends of the years 1 and 9999.
 FIRST_DAY, LAST_DAY = -719162, 2932896
+_EPOCH_MONTH = 1970 * 12
 UNKNOWN: Range = (-np.inf, np.inf)
 #: The range of NULL, which adds nothing to a hull.
 EMPTY: Range = (np.inf, -np.inf)
@@ -37,6 +38,10 @@ def fixed(low: float, high: float) -> Rule:
 
 def rising(function: Callable[[Any], Any]) -> Rule:
     return lambda a: (function(a[0]), function(a[1]))
+
+
+def falling(function: Callable[[Any], Any]) -> Rule:
+    return lambda a: (function(a[1]), function(a[0]))
 
 
 def first(a: Range, *others: Range) -> Range:
@@ -114,6 +119,11 @@ def rounded(a: Range, digits: Range = (0.0, 0.0)) -> Range:
     return _only_if(digits[0] == digits[1], (ends[0], ends[1]))
 
 
+def truncated(a: Range, digits: Range) -> Range:
+    scale = np.power(10.0, digits[0])
+    return _only_if(digits[0] == digits[1], rising(lambda end: np.trunc(end * scale) / scale)(a))
+
+
 def at_most(a: Range, limit: Range) -> Range:
     """LEAST with a constant. LEAST skips NULL, so the constant itself can always result."""
     return np.minimum(a[0], limit[0]), limit[1]
@@ -123,9 +133,74 @@ def at_least(a: Range, limit: Range) -> Range:
     return limit[0], np.maximum(a[1], limit[1])
 
 
-def year(days: Any) -> Any:
+def month(days: Any) -> Any:
+    """Counted from January of the year 0."""
     dates = np.floor(np.clip(np.nan_to_num(days), FIRST_DAY, LAST_DAY)).astype("int64").astype("datetime64[D]")
-    return np.where(np.isfinite(days), dates.astype("datetime64[Y]").astype("int64") + 1970, days)
+    return np.where(np.isfinite(days), dates.astype("datetime64[M]").astype("int64") + _EPOCH_MONTH, days)
+
+
+def year(days: Any) -> Any:
+    return np.floor(month(days) / 12)
+
+
+def iso_year(days: Any) -> Any:
+    """A week belongs to the year of its Thursday."""
+    return year(_monday(days) + 3)
+
+
+def year_week(a: Range) -> Range:
+    return iso_year(a[0]) * 100 + 1, iso_year(a[1]) * 100 + 53
+
+
+def start_of(unit: str) -> Rule:
+    if months := {"year": 12, "quarter": 3, "month": 1}.get(unit):
+        return rising(lambda days: _first_day(np.floor(month(days) / months) * months))
+    return rising(_monday) if unit == "week" else first
+
+
+def end_of_month(days: Any) -> Any:
+    return _first_day(month(days) + 1) - 1
+
+
+def make_date(years: Range, months: Range, days: Range) -> Range:
+    def end(side: int) -> Any:
+        return _first_day(years[side] * 12 + np.clip(months[side], 1, 12) - 1) + np.clip(days[side], 1, 31) - 1
+
+    return end(0), end(1)
+
+
+def microseconds(days: Any) -> Any:
+    """Rounded to tens, which undoes the error of holding a whole second as a fraction of a day."""
+    return np.rint(days * 8.64e9) * 10
+
+
+def periods(seconds: int) -> Rule:
+    return rising(lambda days: np.floor(microseconds(days) / (seconds * 1e6)))
+
+
+def add_time(seconds: float) -> Rule:
+    return lambda a, count: add(a, rising(lambda end: end * seconds / 86_400)(count))
+
+
+def add_months(a: Range, count: Range) -> Range:
+    """Somewhere in the month that is reached."""
+    return _first_day(month(a[0]) + count[0]), _first_day(month(a[1]) + count[1] + 1) - 1e-9
+
+
+def whole_months(start: Range, end: Range) -> Range:
+    """The number of months that begin in between, or one nearer zero."""
+    low, high = subtract(rising(month)(end), rising(month)(start))
+    return low - (low > 0), high + (high < 0)
+
+
+def _first_day(months: Any) -> Any:
+    known = np.clip(np.nan_to_num(months), 12, 12 * 10_000).astype("int64") - _EPOCH_MONTH
+    return np.where(np.isfinite(months), known.astype("datetime64[M]").astype("datetime64[D]").astype("int64"), months)
+
+
+def _monday(days: Any) -> Any:
+    """1 January 1970 was a Thursday."""
+    return np.floor((days + 3) / 7) * 7 - 3
 
 
 def _only_if(known: Any, result: Range) -> Range:

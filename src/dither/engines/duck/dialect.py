@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Mapping
 
+from dither.compiler.date_functions import DATE_FIELDS
 from dither.compiler.expressions import Slot
 from dither.engines.base import Dialect
 from dither.policy.model import Type, Value
@@ -60,10 +61,24 @@ DUCKDB = Dialect(
         "hash": "hash({0})",
         "//": "({0} // {1})",
         "round_to": "round({0}, CAST(LEAST(GREATEST({1}, -30), 30) AS INTEGER))",
+        "trunc_to": "trunc({0}, CAST(LEAST(GREATEST({1}, -30), 30) AS INTEGER))",
         "substring": _sliced("substring", 2),
         "left": _sliced("left", 1),
         "right": _sliced("right", 1),
         "matches": "regexp_full_match({0}, {1})",
+        "finds": "regexp_matches({0}, {1})",
+        **{f"group_{group}": f"regexp_extract({{0}}, {{1}}, {group})" for group in range(10)},
+        "strip_accents": "strip_accents({0})",
+        "ends_with": "ends_with({0}, {1})",
+        # DuckDB's own split_part is a macro that repeats its arguments, which would double with each nesting.
+        "split_part": "CASE WHEN {0} IS NOT NULL AND {1} IS NOT NULL AND {2} IS NOT NULL "
+        "THEN COALESCE(string_split({0}, {1})[{2}], '') END",
+        "date_fields": f"strftime({{0}}, '{' '.join(DATE_FIELDS)} ')",
+        "end_of_month": "last_day({0})",
+        "make_date": "make_date({0}, {1}, {2})",
+        "microseconds": "epoch_us({0})",
+        "whole_months": "date_sub('month', {0}, {1})",
+        "add_microseconds": "({0} + to_microseconds({1}))",
         "add_months": "({0} + to_months(CAST({1} AS INTEGER)))",
         "add_seconds": "({0} + to_microseconds({1} * 1000000))",
         # A fraction is rounded, as by CAST: dropping its row from a sum would be the greater error.

@@ -287,12 +287,19 @@ STORED = {
 }
 
 
+DECLARED = {f"as_{type}": type for type in TYPES}
+
+
+def copies(values):
+    return pa.table({"p": [1, 2, 3], **dict.fromkeys(DECLARED, values)})
+
+
 def read_as_every_type(db_with):
     """Each stored column, declared as each type and as the person, must answer."""
-    for type in TYPES:
-        assert exact(db_with("p", type), "SELECT COUNT(*), COUNT(v) >= 0 FROM t") == [(3, True)]
-    for type in ("text", "integer"):
-        assert exact(db_with("v", type), "SELECT COUNT(*) <= 3 FROM t") == [(True,)]
+    counts = " + ".join(f"COUNT({name})" for name in DECLARED)
+    assert exact(db_with("p"), f"SELECT COUNT(*), {counts} >= 0 FROM t") == [(3, True)]
+    for person in ("as_text", "as_integer"):
+        assert exact(db_with(person), "SELECT COUNT(*) <= 3 FROM t") == [(True,)]
 
 
 CORRUPT = {
@@ -309,11 +316,10 @@ def test_a_corrupt_frame_is_refused_before_any_query(stored):
 
 @pytest.mark.parametrize("stored", STORED)
 def test_no_value_in_a_frame_fails_a_query(stored):
-    frames, budget = {"t": pa.table({"p": [1, 2, 3], "v": STORED[stored]})}, dither.Budget(10**20)
+    frames, budget = {"t": copies(STORED[stored])}, dither.Budget(10**20)
+    columns = {name: {"type": type} for name, type in DECLARED.items()}
     read_as_every_type(
-        lambda person, type: dither.protect(
-            frames, person=person, columns={"v": {"type": type}}, budget=budget, ledger=":memory:"
-        )
+        lambda person: dither.protect(frames, person=person, columns=columns, budget=budget, ledger=":memory:")
     )
 
 
@@ -322,14 +328,13 @@ def test_no_value_in_a_frame_fails_a_query(stored):
 )
 def test_no_value_in_a_parquet_file_fails_a_query(cli, folder, stored):
     if stored == "infinities":
-        duckdb.sql("SELECT * FROM (VALUES (1, 'infinity'::TIMESTAMP), (2, '-infinity'), (3, NULL)) t(p, v)").to_parquet(
-            "t.parquet"
-        )
+        rows = duckdb.sql("FROM (VALUES (1, 'infinity'::TIMESTAMP), (2, '-infinity'), (3, NULL)) t(p, v)")
+        rows.select(", ".join(["p", *(f"v AS {name}" for name in DECLARED)])).to_parquet("t.parquet")
     else:
-        pq.write_table(pa.table({"p": [1, 2, 3], "v": (STORED | CORRUPT)[stored]}), "t.parquet")
+        pq.write_table(copies((STORED | CORRUPT)[stored]), "t.parquet")
 
-    def db_with(person, type):
-        columns = f'p = {{ type = "integer" }}\nv = {{ type = "{type}" }}'
+    def db_with(person):
+        columns = "\n".join(f'{name} = {{ type = "{type}" }}' for name, type in {"p": "integer", **DECLARED}.items())
         table = f'[tables.t]\nsource = "t.parquet"\nperson = "{person}"\n[tables.t.columns]\n{columns}'
         (folder / "dither.toml").write_text(f"[budget]\nepsilon = 1e20\n{table}")
         cli("ledger", "create")

@@ -34,20 +34,12 @@ class Ranks:
         )
 
     def sides(self, scale: Scale, place: int, limit: int | None) -> Columns:
-        """As `people`, but also by the share of a person's values that lie below `place`, where a tie is half.
-        The columns are rows counted, that share's numerator and denominator, and people.
+        """People by the share of their values that lie below `place`, where a tie is half."""
+        return self._shares(f"1 - sign(place - {place})", "place", self._placed(scale), limit)
 
-        Privacy: as for `people`.
-        """
-        people = (
-            f"SELECT count(*) AS held, count(place) AS ranked, "
-            f"sum(CASE WHEN place < {place} THEN 2 WHEN place = {place} THEN 1 ELSE 0 END) AS below "
-            f"FROM {self._placed(scale)} AS placed GROUP BY person"
-        )
-        return self._arrays(
-            f"SELECT {self._counted(limit)}, CAST(below AS BIGINT), 2 * ranked, count(*) "
-            f"FROM ({people}) AS people WHERE ranked > 0 GROUP BY 1, 2, 3"
-        )
+    def halves(self, limit: int | None) -> Columns:
+        """People by the share of their values in a fixed, scrambled half of the cells."""
+        return self._shares("2 * mod(mod(CAST(cell AS BIGINT) * 40507, 65537), 2)", "x", self._rows, limit)
 
     def histogram(self, scale: Scale, cap: int, limit: int | None) -> Columns:
         """Cell, place and summed weight, sorted. Only people over a cap are joined back to the rows.
@@ -63,6 +55,17 @@ class Ranks:
             f"SELECT CAST(cell AS BIGINT), place, CAST(sum(COALESCE(weight, {ROW})) AS BIGINT) "
             f"FROM {self._placed(scale)} AS placed LEFT JOIN {self._keep(heavy)} AS heavy "
             "ON placed.person = heavy.person WHERE place IS NOT NULL GROUP BY 1, 2 ORDER BY 1, 2"
+        )
+
+    def _shares(self, points: str, value: str, rows: str, limit: int | None) -> Columns:
+        """Rows counted, points scored at 0 to 2 a value, points possible, and people. Privacy: as for `people`."""
+        people = (
+            f"SELECT count(*) AS held, count({value}) AS ranked, "
+            f"sum(CASE WHEN {value} IS NOT NULL THEN {points} END) AS points FROM {rows} AS scored GROUP BY person"
+        )
+        return self._arrays(
+            f"SELECT {self._counted(limit)}, CAST(points AS BIGINT), 2 * ranked, count(*) "
+            f"FROM ({people}) AS people WHERE ranked > 0 GROUP BY 1, 2, 3"
         )
 
     def _people(self) -> str:

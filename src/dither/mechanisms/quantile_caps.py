@@ -16,7 +16,7 @@ import numpy as np
 from dither.budget.spend import Law, Spend
 from dither.mechanisms.calibration import deviation, draw, noise_scale
 from dither.mechanisms.intervals import multiplier
-from dither.mechanisms.quantiles import rank_margin, rank_scale
+from dither.mechanisms.quantiles import CLEARANCE, rank_margin, rank_scale
 from dither.mechanisms.tallies import Floats
 from dither.noise.coins import Ints, RandomSource
 from dither.noise.samplers import MAX_TERM
@@ -30,6 +30,8 @@ _CAPS = sorted({*_TOPS.tolist(), *(3 * _TOPS[:-2]).tolist()})
 PERSON = 1 << 10
 #: An empty octave seems to hold people this often, and less by this factor for each empty one below it.
 _FALSE_ALARM, _RARER = 0.01, 0.6
+#: A tail ends where it would hold less than this much of a person.
+_FEWEST = 0.3
 #: Sides are read only in octaves whose people outnumber the noise's deviation by this much.
 _READABLE = 4
 #: Heavy people may differ in ways that cancel over the groups, by this share of the worst case.
@@ -52,7 +54,7 @@ class Sides:
     excess: Floats
     #: Of the noise on each excess.
     deviation: float
-    #: Between two values of one person.
+    #: Between two of one person's values. For the allowance, only pairs in one group matter.
     correlation: float
 
     @staticmethod
@@ -85,8 +87,8 @@ def count_people(source: RandomSource, spend: Spend, rows: Ints, people: Ints) -
     top = int(np.flatnonzero(seen).max(initial=0))
     if top and seen[top] < seen[top - 1]:
         fall = min(seen[top] / seen[top - 1], 1 / 3)
-        for octave in range(top + 1, min(top + 4, _TOPS.size)):
-            seen[octave] = math.floor(min(seen[octave - 1] * fall, max(noisy[octave] + noise, 0)))
+        tail = np.minimum(seen[top] * fall ** np.arange(1, _TOPS.size - top), np.maximum(noisy[top + 1 :], 0) + noise)
+        seen[top + 1 :] = np.where(tail > _FEWEST, tail, 0)
     return Census(seen, _threshold(spend.law, noise, 4))
 
 
@@ -139,9 +141,10 @@ class Outlook:
         bias, doubt, correlation = worst.sum() / kept, 0.0, 1.0
         if self.sides:
             read = people > _READABLE * self.sides.deviation
+            known = rows - people @ (dropped * ~read)
             # What one person of each octave gains in share of the whole, once the cap is lifted.
             gain = (_ROWS.mean(axis=1) / rows - np.minimum(_ROWS, cap).mean(axis=1) / kept) * read
-            bias = abs(gain @ self.sides.excess) + (worst @ np.where(read, _UNCHECKED, 1)) / rows
+            bias = abs(gain @ self.sides.excess) * rows / kept + worst @ np.where(read, _UNCHECKED, 1) / known
             doubt, correlation = 0.8 * self.sides.deviation * float(np.linalg.norm(gain)), self.sides.correlation
         # Chance also sets a group's weighted and true quantiles apart. At worst a person keeps to one group.
         gains = _ROWS / rows - np.minimum(_ROWS, cap) / kept
@@ -150,11 +153,10 @@ class Outlook:
         margin = rank_margin(self.spend, cap, q, self.miss) / size
         # Chance grows as the root of a group's size, which is at most half a constant and half in proportion.
         extra = (math.hypot(margin, z * chance) - margin) / 2
-        noise = _NOISE_WEIGHT * rank_scale(self.spend, cap, q) / size
-        return Allowance(bias + z * doubt + extra, extra * size, bias + math.hypot(noise, chance, doubt))
-
-
-_NOISE_WEIGHT = 2.0
+        share, noise, tail = bias + z * doubt + extra, rank_scale(self.spend, cap, q) / size, min(q, 1 - q)
+        # A NULL counts as an error of the whole tail.
+        null = (1 - math.tanh(((tail - share - extra - margin) / noise - CLEARANCE) / 2)) / 2
+        return Allowance(share, extra * size, null * tail + bias + math.hypot(2 * noise, chance, doubt))
 
 
 def best_cap(outlooks: list[Outlook], least: int, most: int | None) -> tuple[int, float]:

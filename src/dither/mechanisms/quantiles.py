@@ -21,9 +21,9 @@ from dither.noise.coins import Ints, RandomSource
 
 #: Scales of noise by which the ends stand off, beyond log(1 / miss). Evenly spread values need about one.
 #: The rest is for ties, where the many empty places beside a value outweigh its own.
-_STAND_OFF = 3.0
-#: Scales of noise between an end's rank and the edge of the data, for the padding to be unlikely.
-_CLEARANCE = {True: 8.0, False: 9.0}
+_STAND_OFF = 2.0
+#: An end whose rank is about this many scales of noise from the edge of the data is off it half the time.
+CLEARANCE = 11.0
 _HALF = 31
 
 
@@ -139,7 +139,7 @@ def rank_margin(spend: Spend, cap: float, fraction: float, miss: float) -> float
 
 def fewest_rows(spend: Spend, cap: float, fraction: float, bounded: bool) -> float:
     """About how many rows, after capping, a group needs for a 95% interval that is not NULL."""
-    room = rank_margin(spend, cap, fraction, 0.05) + _CLEARANCE[bounded] * rank_scale(spend, cap, fraction)
+    room = rank_margin(spend, cap, fraction, 0.05) + (CLEARANCE + (2 if bounded else 3)) * rank_scale(spend, cap, fraction)
     return max(room / min(fraction, 1 - fraction), 1)
 
 

@@ -23,13 +23,15 @@ from dither.mechanisms.tallies import Tally
 from dither.noise.coins import Ints, RandomSource
 
 #: Shares of the measure's budget. What is not needed is left to the final draws.
-_SIZE, _GLANCE, _LOOK, _POOLED, _SIDES = (Fraction(percent, 100) for percent in (2, 4, 20, 1, 4))
+_SIZE, _GLANCE, _LOOK, _POOLED, _SIDES, _HALVES = (Fraction(percent, 100) for percent in (2, 4, 20, 1, 4, 2))
 #: A declared cap up to this is used as it stands. One above the second figure caps nobody.
 _SMALL_CAP, _NO_CAP = 8, 1 << 40
 #: Among more people than this, those whom a glance misses are too few to be worth a closer look.
 _CROWD = 50_000
 #: Sides are measured if that may cut the predicted error to this share.
 _WORTH = 0.7
+#: If one person's values are more alike than this, it matters whether they keep to one group.
+_ALIKE = 0.05
 
 
 @dataclass(frozen=True)
@@ -129,6 +131,11 @@ class _Search:
         lower, lower_error = best_cap([replace(each, spend=rest, sides=hoped) for each in outlooks], 1, self.limit)
         if lower < cap and lower_error < _WORTH * error:
             measured = [self._sides(census, q, lower, Fraction(1, count)) for q in fractions]
+            if groups > 1 and any(sides and sides.correlation > _ALIKE for sides in measured):
+                halves = count_sides(self.source, purse.take("cap", _HALVES), self.ranks.halves(self.limit), census)
+                together = min(halves.correlation + 1 / groups, 1)
+                measured = [each and replace(each, correlation=each.correlation * together) for each in measured]
+            rest = purse.quote(purse.left / count)
             outlooks = [replace(each, spend=rest, sides=sides) for each, sides in zip(outlooks, measured, strict=True)]
             cap, _ = best_cap(outlooks, lower, self.limit)
         return cap, [each.allowance(cap) for each in outlooks]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -59,6 +59,13 @@ class Scale:
         decades = (Zone(10**k, 10 ** (k + 1), 10 ** (k - (3 if k < fine else 2))) for k in range(_LINEAR, _DECADES))
         reach = 10.0 ** (power + _DECADES)
         return Scale(power, -reach, reach, whole, size or _FALLBACK_SIZE, (Zone(0, 10**_LINEAR, 1), *decades))
+
+    def coarser(self) -> Scale:
+        """With one decimal place fewer, if there is one to lose."""
+        if self.power >= 0:
+            return self
+        reach = 10 if self.zones else 1
+        return replace(self, power=self.power + 1, low=self.low * reach, high=self.high * reach)
 
     @property
     def step(self) -> float:

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 
@@ -30,6 +31,8 @@ _CAPS = sorted({*_TOPS.tolist(), *(3 * _TOPS[:-2]).tolist()})
 PERSON = 1 << 10
 #: An empty octave seems to hold people this often, and less by this factor for each empty one below it.
 _FALSE_ALARM, _RARER = 0.01, 0.6
+#: Among more people than this a few outliers matter less, and false alarms are made rarer in proportion.
+_MANY = 5000
 #: A tail ends where it would hold less than this much of a person.
 _FEWEST = 0.3
 #: Sides are read only in octaves whose people outnumber the noise's deviation by this much.
@@ -77,19 +80,20 @@ def count_people(source: RandomSource, spend: Spend, rows: Ints, people: Ints) -
     """Privacy: a person adds PERSON to one octave."""
     table = np.zeros(_TOPS.size, np.int64)
     np.add.at(table, _octave(rows), people * PERSON)
-    noisy, noise = noisy_table(source, spend, table), _deviation(spend)
+    noisy, noise = _noisy(source, spend, table), _deviation(spend)
     seen, gap = np.zeros(_TOPS.size), 0
     for octave, count in enumerate(noisy):
-        if count > _threshold(spend.law, noise, gap):
+        if count > _threshold(spend.law, noise, gap, seen.sum()):
             seen[octave], gap = count, 0
         else:
             gap += 1
     top = int(np.flatnonzero(seen).max(initial=0))
     if top and seen[top] < seen[top - 1]:
         fall = min(seen[top] / seen[top - 1], 1 / 3)
-        tail = np.minimum(seen[top] * fall ** np.arange(1, _TOPS.size - top), np.maximum(noisy[top + 1 :], 0) + noise)
-        seen[top + 1 :] = np.where(tail > _FEWEST, tail, 0)
-    return Census(seen, _threshold(spend.law, noise, 4))
+        for octave in range(top + 1, _TOPS.size):
+            count = min(seen[octave - 1] * fall, max(noisy[octave], 0) + noise)
+            seen[octave] = count if count > _FEWEST else 0
+    return Census(seen, _threshold(spend.law, noise, 4, seen.sum()))
 
 
 def count_sides(source: RandomSource, spend: Spend, tally: list[Ints], census: Census) -> Sides:
@@ -101,7 +105,7 @@ def count_sides(source: RandomSource, spend: Spend, tally: list[Ints], census: C
     table = np.zeros((_TOPS.size, 3), np.int64)
     np.add.at(table, _octave(rows), (parts * people).T)
     noise = _deviation(spend)
-    lower, mixed, upper = noisy_table(source, spend, table).T * (census.people > _READABLE * noise)
+    lower, mixed, upper = _noisy(source, spend, table).T * (census.people > _READABLE * noise)
     under, everyone = lower + mixed / 2, lower + mixed + upper
     share = float(np.clip(under.sum() / max(everyone.sum(), 1), 0.01, 0.99))
     # If a person's values were independent, this much would be mixed. Light people say little about it.
@@ -110,13 +114,17 @@ def count_sides(source: RandomSource, spend: Spend, tally: list[Ints], census: C
     return Sides(under - share * everyone, noise, float(np.clip(correlation, 0, 1)))
 
 
-def noisy_table(source: RandomSource, spend: Spend, table: Ints) -> Floats:
+def _noisy(source: RandomSource, spend: Spend, table: Ints) -> Floats:
     """In people. Privacy: a person moves the table by at most PERSON in L1, and so in L2. Where the noise
     is too large to sample, nobody is counted."""
     scale = noise_scale(spend, PERSON)
     if scale > MAX_TERM:
         return np.zeros(table.shape)
-    return (table + draw(source, spend.law, scale, table.size).reshape(table.shape)) / PERSON
+    return draw_table(source, spend.law, scale, table) / PERSON
+
+
+def draw_table(source: RandomSource, law: Law, scale: Fraction, table: Ints) -> Ints:
+    return table + draw(source, law, scale, table.size).reshape(table.shape)
 
 
 @dataclass(frozen=True)
@@ -159,12 +167,11 @@ class Outlook:
         return Allowance(share, extra * size, null * tail + bias + math.hypot(2 * noise, chance, doubt))
 
 
-def best_cap(outlooks: list[Outlook], least: int, most: int | None) -> tuple[int, float]:
-    """The cap with the least predicted error over all fractions, and that error."""
+def best_cap(outlooks: list[Outlook], least: int, most: int | None) -> tuple[float, int]:
+    """The least predicted error over all fractions, and the cap that gives it."""
     top = _TOPS[np.flatnonzero(outlooks[0].census.people).max(initial=0)]
     caps = sorted({min(max(cap, least), most or _CAPS[-1]) for cap in _CAPS if cap <= top})
-    errors = [sum(outlook.allowance(cap).error for outlook in outlooks) for cap in caps]
-    return caps[int(np.argmin(errors))], min(errors)
+    return min((sum(outlook.allowance(cap).error for outlook in outlooks), cap) for cap in caps)
 
 
 def _octave(rows: Ints) -> Ints:
@@ -175,5 +182,6 @@ def _deviation(spend: Spend) -> float:
     return deviation(spend.law, noise_scale(spend, PERSON)) / PERSON
 
 
-def _threshold(law: Law, noise: float, gap: int) -> float:
-    return max(noise * multiplier(law, 2 * _FALSE_ALARM * _RARER**gap), 0.4)
+def _threshold(law: Law, noise: float, gap: int, people: float) -> float:
+    chance = _FALSE_ALARM * _RARER**gap / (max(people / _MANY, 1) if gap else 1)
+    return max(noise * multiplier(law, 2 * chance), 0.4)

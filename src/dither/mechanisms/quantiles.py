@@ -139,7 +139,9 @@ def rank_margin(spend: Spend, cap: float, fraction: float, miss: float) -> float
 
 def fewest_rows(spend: Spend, cap: float, fraction: float, bounded: bool) -> float:
     """About how many rows, after capping, a group needs for a 95% interval that is not NULL."""
-    room = rank_margin(spend, cap, fraction, 0.05) + (CLEARANCE + (2 if bounded else 3)) * rank_scale(spend, cap, fraction)
+    room = rank_margin(spend, cap, fraction, 0.05) + (CLEARANCE + (2 if bounded else 3)) * rank_scale(
+        spend, cap, fraction
+    )
     return max(room / min(fraction, 1 - fraction), 1)
 
 

@@ -23,12 +23,16 @@ from dither.mechanisms.tallies import Tally
 from dither.noise.coins import Ints, RandomSource
 
 #: Shares of the measure's budget. What is not needed is left to the final draws.
-_SIZE, _GLANCE, _LOOK, _POOLED, _SIDES, _HALVES = (Fraction(percent, 100) for percent in (2, 4, 20, 1, 4, 2))
+_SIZE, _GLANCE, _LOOK = Fraction(2, 100), Fraction(4, 100), Fraction(20, 100)
+#: Measuring sides takes one of these shares, of which a part goes on the pooled quantile.
+_CHECKS, _POOLED = (Fraction(5, 100), Fraction(25, 100)), Fraction(1, 5)
 #: A declared cap up to this is used as it stands. One above the second figure caps nobody.
 _SMALL_CAP, _NO_CAP = 8, 1 << 40
 #: Among more people than this, those whom a glance misses are too few to be worth a closer look.
 _CROWD = 50_000
-#: Sides are measured if that may cut the predicted error to this share.
+#: Past both of these, a fine grid would take more time than all the rest.
+_VAST_PEOPLE, _VAST_GROUPS = 1_000_000, 300
+#: Sides are measured, or measured better, if that may cut the predicted error to this share.
 _WORTH = 0.7
 #: If one person's values are more alike than this, it matters whether they keep to one group.
 _ALIKE = 0.05
@@ -69,9 +73,11 @@ def rank(
         scale = Scale.around(find_size(source, purse.take("size", _SIZE), sizes()), whole)
     cap, allowances, hidden = limit or 1, [Allowance()] * len(fractions), 0
     if not limit or limit > _SMALL_CAP:
-        search = _Search(ranks, scale, limit, purse, source)
-        census = search.census()
+        census = _census(ranks.people(limit), purse, source)
+        if census.people.sum() > _VAST_PEOPLE and groups > _VAST_GROUPS:
+            scale = scale.coarser()
         if census.people.any() or not limit:
+            search = _Search(ranks, scale, limit, purse, source)
             cap, allowances = search.cap(census, [q for q, _ in fractions], groups, miss)
             hidden = 0 if cap == limit else round(census.hidden)
 
@@ -105,6 +111,14 @@ class _Shares:
         return self._whole * share
 
 
+def _census(tally: list[Ints], purse: _Shares, source: RandomSource) -> Census:
+    """A glance, and then a closer look unless it shows a crowd, or only people with one row."""
+    census = count_people(source, purse.take("cap", _GLANCE), *tally)
+    if census.people.sum() > _CROWD or census.people.sum() == census.people[0] > 0:
+        return census
+    return count_people(source, purse.take("cap", _LOOK), *tally)
+
+
 @dataclass(frozen=True)
 class _Search:
     """The passes that buy a cap."""
@@ -115,42 +129,43 @@ class _Search:
     purse: _Shares
     source: RandomSource
 
-    def census(self) -> Census:
-        """A glance, and then a closer look unless it shows a crowd, or only people with one row."""
-        tally = self.ranks.people(self.limit)
-        census = count_people(self.source, self.purse.take("cap", _GLANCE), *tally)
-        if census.people.sum() > _CROWD or census.people.sum() == census.people[0] > 0:
-            return census
-        return count_people(self.source, self.purse.take("cap", _LOOK), *tally)
-
     def cap(self, census: Census, fractions: list[Fraction], groups: int, miss: float) -> tuple[int, list[Allowance]]:
+        """The cap, and each fraction's allowance for it."""
         purse, count = self.purse, len(fractions)
-        outlooks = [Outlook(census, groups, float(q), miss, purse.quote(purse.left / count)) for q in fractions]
-        cap, error = best_cap(outlooks, 1, self.limit)
-        rest, hoped = purse.quote((purse.left - _POOLED - _SIDES) / count), Sides.hoped(purse.quote(_SIDES / count))
-        lower, lower_error = best_cap([replace(each, spend=rest, sides=hoped) for each in outlooks], 1, self.limit)
+
+        def outlooks(spent: Fraction, sides: Sequence[Sides | None]) -> list[Outlook]:
+            rest = purse.quote((purse.left - spent) / count)
+            return [Outlook(census, groups, float(q), miss, rest, s) for q, s in zip(fractions, sides, strict=True)]
+
+        def hoped(check: Fraction) -> tuple[float, int, Fraction]:
+            sides = Sides.hoped(purse.quote(check * (1 - _POOLED) / count))
+            return *best_cap(outlooks(check, [sides] * count), 1, self.limit), check
+
+        final = outlooks(Fraction(0), [None] * count)
+        error, cap = best_cap(final, 1, self.limit)
+        cheap, dear = map(hoped, _CHECKS)
+        lower_error, lower, check = dear if dear[0] < _WORTH * min(cheap[0], error) else cheap
         if lower < cap and lower_error < _WORTH * error:
-            measured = [self._sides(census, q, lower, Fraction(1, count)) for q in fractions]
+            measured = [self._sides(census, q, lower, check / count) for q in fractions]
             if groups > 1 and any(sides and sides.correlation > _ALIKE for sides in measured):
-                halves = count_sides(self.source, purse.take("cap", _HALVES), self.ranks.halves(self.limit), census)
+                halves = count_sides(self.source, purse.take("cap", check / 3), self.ranks.halves(self.limit), census)
                 together = min(halves.correlation + 1 / groups, 1)
                 measured = [each and replace(each, correlation=each.correlation * together) for each in measured]
-            rest = purse.quote(purse.left / count)
-            outlooks = [replace(each, spend=rest, sides=sides) for each, sides in zip(outlooks, measured, strict=True)]
-            cap, _ = best_cap(outlooks, lower, self.limit)
-        return cap, [each.allowance(cap) for each in outlooks]
+            final = outlooks(Fraction(0), measured)
+            _, cap = best_cap(final, lower, self.limit)
+        return cap, [each.allowance(cap) for each in final]
 
-    def _sides(self, census: Census, q: Fraction, cap: int, part: Fraction) -> Sides | None:
+    def _sides(self, census: Census, q: Fraction, cap: int, share: Fraction) -> Sides | None:
         """Draw the quantile of all groups together, and see how people's values fall about it."""
         _, places, weights = self.ranks.histogram(self.scale, cap, self.limit)
         pooled = np.zeros(self.scale.ticks.size, np.int64)
         np.add.at(pooled, places, weights)
         curve = _curve([np.zeros_like(pooled), np.arange(pooled.size), pooled], 1, self.scale, True)
-        ends = draw_ends(self.source, self.purse.take("cap", _POOLED * part), Ends(curve, q, q, 0), cap * ROW)
+        ends = draw_ends(self.source, self.purse.take("cap", share * _POOLED), Ends(curve, q, q, 0), cap * ROW)
         if np.isnan(self.scale.read(np.sort(ends, axis=0), True)).any():
             return None
         tally = self.ranks.sides(self.scale, int(ends.sum()) // 2, self.limit)
-        return count_sides(self.source, self.purse.take("cap", _SIDES * part), tally, census)
+        return count_sides(self.source, self.purse.take("cap", share * (1 - _POOLED)), tally, census)
 
 
 def _curve(histogram: list[Ints], groups: int, scale: Scale, discrete: bool) -> Curve:

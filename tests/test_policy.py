@@ -45,7 +45,7 @@ def test_paths_are_relative_to_the_policy_and_keys_are_canonical(tmp_path):
         ("visits.csv", "visits.doc", "is not a .csv"),
         ('"visits.csv"', "7", "must be text"),
         ('"text"', '"string"', "Choose from"),
-        ('"text"', '"date"', "person id is text or an integer"),
+        ('"text"', '"date"', "id is text or an integer"),
         ('{ type = "text" }', '"text"', "section of settings"),
         ('[1, 2, 2.0, "1"]', "[1.5]", "not of type integer"),
         ('[1, 2, 2.0, "1"]', "[]", "between 1 and"),

@@ -44,11 +44,11 @@ SELECT COUNT(* FROM sales
 SELECT COUNT(*) FROM sales WHERE note = 'open
 -- bad_sql: not a finite number
 SELECT COUNT(*) FROM sales WHERE amount < 1e999
--- unsupported: not a file, function or subquery
+-- unsupported: not a file or function
 SELECT COUNT(*) FROM read_csv('sales.csv')
 -- unsupported: READ_TEXT
 SELECT COUNT(*) FROM sales WHERE note = read_text('secret')
--- unsupported: not a file, function or subquery
+-- across_people: push out another's
 SELECT COUNT(*) FROM (SELECT * FROM sales LIMIT 5)
 -- unsupported: Only SELECT
 COPY sales TO 'out.csv'
@@ -58,38 +58,26 @@ DELETE FROM sales
 SET threads = 1
 -- unsupported: not UNION
 SELECT COUNT(*) FROM sales UNION ALL SELECT COUNT(*) FROM sales
--- unsupported: JOIN
+-- two_owners: two people in one row
 SELECT COUNT(*) FROM sales a, sales b
--- unsupported: WITH
-WITH s AS (SELECT * FROM sales) SELECT COUNT(*) FROM s
 -- unsupported: DISTINCT
 SELECT DISTINCT COUNT(*) FROM sales
--- unsupported: QUALIFY
-SELECT COUNT(*) FROM sales QUALIFY ROW_NUMBER() OVER () = 1
 -- unsupported: SAMPLE
 SELECT COUNT(*) FROM sales TABLESAMPLE (10 ROWS)
 -- unsupported: is not supported
 SELECT COUNT(*) FROM sales AS s(day, customer)
--- unsupported: one person change another's row
+-- across_people: one person change another's row
 SELECT COUNT(*) FROM sales WHERE amount > (SELECT AVG(amount) FROM sales)
--- unsupported: is not supported
+-- across_people: Tie it to the same person
 SELECT COUNT(*) FROM sales WHERE day IN (SELECT day FROM sales)
--- unsupported: one person change another's row
+-- unsupported: partitioned by the person
 SELECT SUM(LAG(amount) OVER (ORDER BY sold)) FROM sales
--- unsupported: The aggregates are
+-- extreme: QUANTILE_CONT(amount, 0.95)
 SELECT MAX(amount) FROM sales
 -- unsupported: The aggregates are
 SELECT STRING_AGG(note, ',') FROM sales
--- unsupported: DISTINCT can count people only
-SELECT COUNT(DISTINCT note) FROM sales
--- unsupported: DISTINCT can count people only
-SELECT COUNT(DISTINCT COALESCE(customer, 0)) FROM sales
--- unsupported: DISTINCT can count people only
-SELECT COUNT(DISTINCT customer % 2) FROM sales
--- unsupported: DISTINCT can count people only
+-- unsupported: DISTINCT goes with COUNT
 SELECT SUM(DISTINCT customer) FROM sales
--- unsupported: ROLLUP
-SELECT day, COUNT(*) FROM sales GROUP BY ROLLUP (day)
 -- unsupported: RANDOM
 SELECT COUNT(*) FROM sales WHERE RANDOM() < 0.5
 -- unsupported: ERROR

@@ -7,53 +7,15 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-import duckdb
 import numpy as np
-import pyarrow as pa
 import pyarrow.csv
 import workloads
+from trials import Trials, run_trials
 
-import dither
-from dither.compiler.pricing import Terms
-from dither.engines.snapshot import prepare, snapshots
 from dither.noise.coins import RandomSource, system_source
-from dither.runner.asking import Asked
-from dither.runner.run import release_from
 
 QUERIES = ("COUNT(*)", "SUM(x)", "AVG(x)", "COUNT(*), SUM(x), AVG(x)")
-
-
-@dataclass(frozen=True)
-class Trials:
-    """One aggregate's results, by run and group, and the truth by group."""
-
-    value: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-    truth: np.ndarray
-
-    @property
-    def answered(self) -> np.ndarray:
-        return ~np.isnan(self.value)
-
-    @property
-    def errors(self) -> np.ndarray:
-        return np.abs(self.value - self.truth)[self.answered]
-
-    @property
-    def nulls(self) -> float:
-        return 1 - self.answered.mean()
-
-    @property
-    def coverage(self) -> float:
-        return ((self.low <= self.truth) & (self.truth <= self.high))[self.answered].mean()
-
-    @property
-    def width_ratio(self) -> float:
-        """The median half-width over the 95th-percentile error."""
-        return np.median((self.high - self.low)[self.answered] / 2) / np.quantile(self.errors, 0.95)
 
 
 def trials(
@@ -62,29 +24,11 @@ def trials(
     grouped: bool,
     runs: int,
     source: RandomSource = system_source,
-    epsilon: float = 1,
     **declared: object,
 ) -> list[Trials]:
-    """Draws `runs` releases from one snapshot of a table of person, g and x."""
-    t = pa.table(columns)
-    keys = {"g": {"keys": np.unique(columns["g"])}}
-    db = dither.protect(
-        {"t": t}, person="person", columns=keys, budget=dither.Budget(1e6), ledger=":memory:", **declared
-    )
-    sql = f"SELECT {aggregates} FROM t" + (" GROUP BY g ORDER BY g" if grouped else "")
-    truths = np.array(duckdb.sql(sql).fetchall(), float).T
-    runner = db._runner
-    (plan,) = runner.plan(Asked.query(sql), Terms.of(epsilon))
-    with snapshots([plan.scan], prepare(runner.engine, [plan.scan])) as views:
-        data = next(views)
-        releases = [release_from(plan, data, source, runner.engine.evaluate) for _ in range(runs)]
-    return [
-        Trials(
-            *(np.array([getattr(r.columns[i], end) for r in releases], float) for end in ("values", "low", "high")),
-            truth,
-        )
-        for i, truth in enumerate(truths)
-    ]
+    """Of aggregates over a table of person, g and x, whose groups are declared."""
+    sql = f"SELECT g, {aggregates} FROM t GROUP BY g" if grouped else f"SELECT {aggregates} FROM t"
+    return run_trials(columns, sql, runs, source, columns={"g": {"keys": np.unique(columns["g"])}}, **declared)
 
 
 def best_fixed_cap(columns: workloads.Columns, runs: int) -> tuple[float, float]:

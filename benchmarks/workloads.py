@@ -23,6 +23,13 @@ def visits(rows: int, seed: int = 0) -> Columns:
     }
 
 
+def items(rows: int, seed: int = 0) -> np.ndarray:
+    """What each visit bought: one of 200,000 names, by Zipf's law with an exponent of 1.1."""
+    odds = np.arange(1, 200_001) ** -1.1
+    names = np.char.add("item-", np.arange(odds.size).astype(str))
+    return names[np.random.default_rng(seed + 1).choice(odds.size, rows, p=odds / odds.sum())]
+
+
 def _table(rng: np.random.Generator, counts: np.ndarray, value: Callable, groups: int = 7) -> Columns:
     """`value` gives each row's x from its person's number of rows."""
     person = np.repeat(np.arange(counts.size), counts)

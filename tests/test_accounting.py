@@ -4,8 +4,9 @@ from fractions import Fraction
 import mpmath
 import numpy as np
 import pytest
-from helpers import draws, protect, seeded, trace
+from helpers import draws, protect, seeded
 from scipy import stats
+from tracing import trace
 
 import dither
 from dither.budget.conversion import rho_within

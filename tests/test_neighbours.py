@@ -1,14 +1,14 @@
 """On databases that differ by one person, nothing that gets noise moves further than the noise allows."""
 
 import math
-import random
 
 import numpy as np
 import pyarrow as pa
 import pytest
-from helpers import check_neighbours, joined, protect, trace
+from helpers import joined, protect
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tracing import any_choice, check_neighbours, trace
 
 import dither
 
@@ -43,12 +43,6 @@ def database(rows, policy):
     table = pa.Table.from_pylist([dict(zip("pgxi", (p, *rest), strict=True)) for p, rest in rows], SCHEMA)
     budget = dither.Budget(**{policy["currency"]: 10**6})
     return protect(table, {"g": {"keys": [0, 1, 3, 2]}, "x": policy["x"]}, budget, max_rows_per_person=policy["rows"])
-
-
-def any_choice(seed):
-    """Privacy must hold whatever the mechanisms choose, so choose likely, low and wild values alike."""
-    rng = random.Random(seed)
-    return lambda scores, drawn: rng.choice([int(np.argmax(scores)), rng.randrange(len(scores)), drawn, 0])
 
 
 @settings(max_examples=150)

@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from helpers import HUGE, check_neighbours, draws, exact, joined, plan_of, protect, seeded, trace
+from helpers import HUGE, draws, exact, joined, plan_of, protect, seeded
+from tracing import check_neighbours, trace
 
 import dither
 from dither.budget.spend import Spend

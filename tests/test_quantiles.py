@@ -13,6 +13,7 @@ import pytest
 import workloads
 from helpers import HUGE, seeded
 from scipy import stats
+from tracing import radii_apart
 
 from dither.budget.spend import Purse, Spend
 from dither.compiler.scales import ROW, Scale
@@ -91,20 +92,6 @@ def recorded(replay=None):
 
     with wrapped(bounds, "select"), wrapped(quantile_caps, "draw_table"), wrapped(quantiles, "draw_points"):
         yield calls
-
-
-def radii_apart(first, second, groups):
-    """By group, the least shift of radius at which each one's boxes hold the other's, over all radii tried."""
-    cells = np.arange(groups)[:, None]
-    radii = np.unique(np.concatenate([np.arange(1000) * (ROW // 41), np.geomspace(1, 2.0**50, 400).astype(int)]))
-    small, large = np.zeros(groups, int), np.full(groups, 1 << 50)
-    inner = first(cells, radii), second(cells, radii)
-    while (small < large).any():
-        shift = (small + large) // 2
-        outer = second(cells, radii + shift[:, None]), first(cells, radii + shift[:, None])
-        holds = [((o[0] <= i[0]) & (i[1] <= o[1])).all(axis=(0, 2)) for i, o in zip(inner, outer, strict=True)]
-        small, large = np.where(np.all(holds, axis=0), [small, shift], [shift + 1, large])
-    return large
 
 
 def check_quantile_neighbours(without, with_person, spend):

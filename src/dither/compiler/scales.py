@@ -95,7 +95,11 @@ class Scale:
         # Ends far apart, or crossed by more than a little, are those of a group that ran out of data.
         width = (high - low) * np.where(places[0] > places[1], 20.0, 1.0)
         found &= width <= np.maximum(self.size / self.step, 2 * np.minimum(abs(low), abs(high)))
-        middle = ticks[np.searchsorted(ticks, (low + high) // 2)] if discrete else (low + high) / 2
+        # Values of one sign mostly thin out away from zero, which would push a plain midpoint outwards.
+        apart = (ends[1] - ends[0] > 1) & (np.minimum(abs(low), abs(high)) >= high - low)
+        middle = np.where(apart, np.sign(low) * np.sqrt(abs(low * high.astype(float))), low / 2 + high / 2)
+        if discrete:
+            middle = ticks[np.clip(np.searchsorted(ticks, np.floor(middle)), ends[0], ends[1])]
         first, last = self._out_to_ties(ends, found)
         # A place stands for the values within half a gap of it, which for whole numbers may be just its own.
         gaps = np.diff(ticks, prepend=ticks[0] - 1, append=ticks[-1] + 1)

@@ -47,7 +47,9 @@ def _schedule(index: int, share: Fraction, scan: Scan, aggregates: tuple[Aggrega
     # group) and where the budget is divided. With many groups, a rough search will do, unless they
     # were selected: that leaves it little of the budget.
     groups = scan.grouping.groups(measure.level)
-    if groups is None or groups >= _MANY_GROUPS:
+    if groups is None:
+        percent, power = 14, 4.0
+    elif groups >= _MANY_GROUPS:
         percent, power = 7, 4.0
     elif groups == 1:
         percent, power = 20, 3.0

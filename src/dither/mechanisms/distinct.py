@@ -31,11 +31,11 @@ def read_distinct(released: Floats, calibration: Calibration) -> Reading:
     pooled = rarity_of(law, groups, np.maximum(scores.sum(axis=1), 0) / math.sqrt(groups))[:, None]
     own = rarity_of(law, 1, np.maximum(scores, 0)) - math.log(groups)
 
-    def reached(least: float) -> Floats:
+    def reached(least: float, slope: float) -> Floats:
         """By rung and group. A false alarm is costlier the further it lies above the rungs already taken."""
         taken, top = np.zeros((rungs, groups)), np.zeros(groups)
         for rung in range(1, rungs):
-            needed = least + 2.5 * np.minimum(rung - 1 - top, 4)
+            needed = least + slope * (rung - 1 - top)
             top = np.where((own[rung] > needed) | (pooled[rung] > needed), rung, top)
         taken[np.arange(rungs)[:, None] <= top] = 1
         return taken
@@ -43,7 +43,7 @@ def read_distinct(released: Floats, calibration: Calibration) -> Reading:
     def view(weights: Floats) -> View:
         return View((sizes @ (weights * released))[None], calibration.deviation**2 * sizes**2 @ weights)
 
-    best, likely = reached(3), reached(1.5)
+    best, likely = reached(3.5, 1.2), reached(1.5, 0.7)
     # What is too little to show on the next rung up may still be more than the noise below it.
     wide = view(np.maximum(np.vstack([best[:1], best[:-1]]), likely))
     first, top = view(best * (np.arange(rungs) == 0)[:, None]), int(best.sum(axis=0).max()) - 1

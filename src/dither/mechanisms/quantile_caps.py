@@ -19,7 +19,7 @@ from dither.mechanisms.calibration import deviation, draw, noise_scale
 from dither.mechanisms.intervals import multiplier
 from dither.mechanisms.quantiles import CLEARANCE, rank_margin, rank_scale
 from dither.mechanisms.tallies import Floats
-from dither.noise.coins import Ints, RandomSource
+from dither.noise.coins import Bools, Ints, RandomSource
 from dither.noise.samplers import MAX_TERM
 
 #: Octave k holds the people with at most 2^k rows, and more than half that. The last has no top.
@@ -33,6 +33,8 @@ PERSON = 1 << 10
 _FALSE_ALARM, _RARER = 0.01, 0.6
 #: Among more people than this a few outliers matter less, and false alarms are made rarer in proportion.
 _MANY = 5000
+#: An empty octave is suspected this often, and only up to this many rows a person.
+_SUSPICION, _MOST_SUSPECT = 0.015, 4096
 #: A tail ends where it would hold less than this much of a person.
 _FEWEST = 0.3
 #: Sides are read only in octaves whose people outnumber the noise's deviation by this much.
@@ -47,6 +49,8 @@ class Census:
     people: Floats
     #: About how many people an octave could hold and not show.
     hidden: float
+    #: By octave: whether a count that was taken for noise is high enough to be worth taking again.
+    suspects: Bools
 
 
 @dataclass(frozen=True)
@@ -76,11 +80,18 @@ class Allowance:
     error: float = 0.0
 
 
-def count_people(source: RandomSource, spend: Spend, rows: Ints, people: Ints) -> Census:
-    """Privacy: a person adds PERSON to one octave."""
+def count_people(source: RandomSource, spend: Spend, rows: Ints, people: Ints, earlier: Census | None = None) -> Census:
+    """With an `earlier` census, only its suspects are judged again, and need less evidence.
+
+    Privacy: a person adds PERSON to one octave.
+    """
     table = np.zeros(_TOPS.size, np.int64)
     np.add.at(table, _octave(rows), people * PERSON)
     noisy, noise = _noisy(source, spend, table), _deviation(spend)
+    suspects = (noisy > noise * multiplier(spend.law, 2 * _SUSPICION)) & (_TOPS <= _MOST_SUSPECT)
+    if earlier:
+        confirmed = earlier.suspects & suspects
+        return Census(np.where(confirmed, noisy, earlier.people), earlier.hidden, confirmed)
     seen, gap = np.zeros(_TOPS.size), 0
     for octave, count in enumerate(noisy):
         if count > _threshold(spend.law, noise, gap, seen.sum()):
@@ -93,7 +104,7 @@ def count_people(source: RandomSource, spend: Spend, rows: Ints, people: Ints) -
         for octave in range(top + 1, _TOPS.size):
             count = min(seen[octave - 1] * fall, max(noisy[octave], 0) + noise)
             seen[octave] = count if count > _FEWEST else 0
-    return Census(seen, _threshold(spend.law, noise, 4, seen.sum()))
+    return Census(seen, _threshold(spend.law, noise, 4, seen.sum()), suspects & (seen == 0))
 
 
 def count_sides(source: RandomSource, spend: Spend, tally: list[Ints], census: Census) -> Sides:

@@ -112,11 +112,15 @@ class _Shares:
 
 
 def _census(tally: list[Ints], purse: _Shares, source: RandomSource) -> Census:
-    """A glance, and then a closer look unless it shows a crowd, or only people with one row."""
-    census = count_people(source, purse.take("cap", _GLANCE), *tally)
+    """A glance, and then a closer look unless it shows a crowd, or only people with one row. A few very
+    heavy people can hold much of the data, so a hint of them is worth a third."""
+    census = count_people(source, purse.take("cap", _GLANCE), tally[0], tally[1])
     if census.people.sum() > _CROWD or census.people.sum() == census.people[0] > 0:
         return census
-    return count_people(source, purse.take("cap", _LOOK), *tally)
+    census = count_people(source, purse.take("cap", _LOOK), tally[0], tally[1])
+    return (
+        count_people(source, purse.take("cap", _LOOK), tally[0], tally[1], census) if census.suspects.any() else census
+    )
 
 
 @dataclass(frozen=True)

@@ -87,11 +87,13 @@ def opendp_answer(folder: Path, query: str, rows: int) -> Answer:
         if query == "Q1":
             long = (pl.col("minutes") > 60).cast(pl.Int64).fill_null(0).dp.sum((0, 1))
             result = capped.select(long, dp.len()).release().collect()
-            return by_key([result["minutes"] / result["len"]])
+            return by_key([list(result["minutes"] / result["len"])])
         if query == "Q3":
             return by_key(capped.group_by("item").agg(dp.len()).release().collect().rows())
         if query == "Q4":
-            spread = context.query().truncate_per_group(1, by=["store"]).truncate_num_groups(4, by=["store"])
+            spread = (
+                context.query().truncate_per_group(1, by=["store"]).truncate_num_groups(4, by=["store"], keep="first")
+            )
             median = pl.col("spent").fill_nan(0).fill_null(0).dp.median([i / 4 for i in range(4 * MOST_SPENT)])
             stores = pl.LazyFrame({"store": list(range(1000))})
             return by_key(spread.group_by("store").agg(median).with_keys(stores).release().collect().rows())

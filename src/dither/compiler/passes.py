@@ -62,6 +62,8 @@ class Candidates:
     chosen: Chosen
     found: tuple[Row, ...]
     most: int
+    #: Only one in this many pairs of person and value is looked at, also by a hash.
+    one_in: int = 1
 
 
 @dataclass(frozen=True)

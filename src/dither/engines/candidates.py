@@ -9,6 +9,7 @@ from dither.compiler.passes import KEY_STEPS, Candidates
 from dither.compiler.plan import Key
 from dither.engines.base import Dialect
 from dither.engines.rows import cells_sql, key_columns, listed_sql
+from dither.policy.model import Type
 
 
 def weighed(
@@ -22,13 +23,15 @@ def weighed(
     index = [i for i, key in enumerate(keys) if key.values is None][len(step.chosen)]
     key, names = keys[index], key_columns(index, keys[index])
     cells = cells_sql(rows, keys[:index], step.chosen, names, dialect)
-    held = keep(
-        f"SELECT DISTINCT person, {'cell' if key.nested else '0'} AS inside, {', '.join(names)} FROM ({cells}) AS cells"
-    )
     columns = ", ".join(["inside", *names])
+    shuffled = dialect.functions["hash"].format(f"person, {columns}")
+    source = f"(SELECT person, {'cell' if key.nested else '0'} AS inside, {', '.join(names)} FROM ({cells}) AS cells) AS pairs"
+    conditions = [f"{shuffled} % {step.one_in} = 0" if step.one_in > 1 else "TRUE"]
     if step.found:
-        found = listed_sql("found", ["inside", *names], ["integer", *(e.type for e in key.exprs)], step.found, dialect)
-        held = keep(f"SELECT person, {columns} FROM {held} AS held LEFT JOIN {found} WHERE found.position IS NULL")
+        types: list[Type] = ["integer", *(expr.type for expr in key.exprs)]
+        source += f" LEFT JOIN {listed_sql('found', ['inside', *names], types, step.found, dialect)}"
+        conditions.append("found.position IS NULL")
+    held = keep(f"SELECT DISTINCT person, {columns} FROM {source} WHERE {' AND '.join(conditions)}")
     sizes = keep(f"SELECT person AS holder, count(*) AS size FROM {held} AS held GROUP BY 1")
     weights = [math.isqrt(KEY_STEPS**2 // size) for size in range(1, step.most + 1)]
     by_size = " ".join(f"WHEN {size} THEN {weight}" for size, weight in enumerate(weights, 1))
@@ -36,7 +39,6 @@ def weighed(
         f"SELECT {columns}, weight FROM {held} AS held JOIN (SELECT holder, CASE size {by_size} END AS weight "
         f"FROM {sizes} AS sizes WHERE size <= {step.most}) AS light ON person = holder"
     )
-    shuffled = dialect.functions["hash"].format(f"person, {columns}")
     heavy = (
         f"SELECT {columns}, {weights[-1]} FROM (SELECT {columns}, "
         f"row_number() OVER (PARTITION BY person ORDER BY {shuffled}, {columns}) AS place FROM {held} AS held "

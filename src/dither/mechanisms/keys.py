@@ -13,7 +13,7 @@ from dither.mechanisms.calibration import draw, noise_scale
 from dither.noise.coins import Ints, RandomSource
 
 #: The most keys that one person backs in a round. More would raise the threshold and find few more keys.
-MOST_KEYS = 32
+MOST_KEYS = 16
 
 
 def threshold(spend: Spend, unit: int, most: int, floor: int = 1) -> int:

@@ -18,6 +18,9 @@ from dither.noise.coins import RandomSource
 from dither.policy.model import MAX_GROUPS
 from dither.runner.groups import cells_of, other_values
 
+#: An early round is only after the common values, which a sample shows in a fraction of the time.
+_SAMPLE = 4
+
 
 @dataclass(frozen=True)
 class Selected:
@@ -35,8 +38,8 @@ def select(plan: Plan, data: Snapshot, purse: Purse, source: RandomSource) -> Se
         after = grouping.listed_cells_after(at)
         room = max(most_cells // after - before if key.nested else most_cells // (before * after) - key.other, 0)
         found: list[Row] = []
-        for share in rounds:
-            step = Candidates(tuple(chosen), tuple(found), most_keys(plan))
+        for number, share in enumerate(rounds, 1):
+            step = Candidates(tuple(chosen), tuple(found), most_keys(plan), 1 if number == len(rounds) else _SAMPLE)
             spend = purse.take(share, share / plan.keys_share)
             places = select_keys(source, spend, data.weights(step), KEY_STEPS, step.most, grouping.floor)
             cut |= len(places) > room - len(found)

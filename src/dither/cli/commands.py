@@ -36,6 +36,8 @@ def init(options: Namespace) -> None:
         Budget(options.epsilon, options.delta, rho=options.rho),
         keys=_assignments(options.keys, "--keys"),
         bounds=_assignments(options.bounds, "--bounds"),
+        links={child: parent for child, _, parent in (link.partition("=") for link in options.link)},
+        public=options.public,
         max_rows_per_person=options.max_rows_per_person,
         encoding=options.encoding,
     )

@@ -68,6 +68,10 @@ def _parser() -> argparse.ArgumentParser:
     _amount(init, "--budget", "the epsilon that all releases together may ever spend")
     init.add_argument("--keys", action="append", default=[], metavar="COL=a,b", help="the groups to publish")
     init.add_argument("--bounds", action="append", default=[], metavar="COL=0,100", help="limits known in advance")
+    init.add_argument(
+        "--link", action="append", default=[], metavar="lines.order_id=orders.id", help="for a child table"
+    )
+    init.add_argument("--public", action="append", default=[], type=Path, metavar="FILE", help="one not about people")
     init.add_argument("--max-rows-per-person", type=int, metavar="N", help="scale down anyone with more rows")
     init.add_argument("--encoding", choices=ENCODINGS, default="utf-8", help="of CSV files (default: utf-8)")
     init.set_defaults(run=commands.init)

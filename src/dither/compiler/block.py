@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from dither.compiler import subqueries
-from dither.compiler.calls import all_of, call, condition
+from dither.compiler.calls import all_of, condition
 from dither.compiler.expressions import Expr, Field
 from dither.compiler.facts import Facts
-from dither.compiler.joins import Shaped, conditions_of, join, join_all
+from dither.compiler.joins import Shaped, conditions_of, equal, join, join_all
 from dither.compiler.keys import check_spelling
 from dither.compiler.nulls import fails_when_null
 from dither.compiler.parse import allow, is_aggregate, text_of, unsupported
@@ -83,6 +83,8 @@ class Block:
         def meaning(node: exp.Expr) -> Expr | None:
             if isinstance(node, exp.Column):
                 return column(node)
+            if isinstance(node, exp.EQ) and node.this.key == node.expression.key == "column":
+                return equal(column(node.this), column(node.expression))
             if subqueries.is_subquery(node):
                 return self._look_up(node)
             if (resolved := resolve(node)) is None and (is_aggregate(node) or isinstance(node, exp.Window)):
@@ -153,7 +155,7 @@ class Block:
                 if (right := joined.find(name)) is None or not isinstance(left, Field):
                     raise joined.unknown(name)
                 self.scope.merged.add(left if node.side == "RIGHT" else right)
-                on.append(call("=", left, right))
+                on.append(equal(left, right))
             if node.side == "RIGHT":
                 tables[0], shaped = _Joined(shaped, []), tables[0].shaped
             if node.side:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from dither.compiler.calls import all_of, call
+from dither.compiler.calls import all_of, call, cast
 from dither.compiler.context import Public
 from dither.compiler.expressions import PERSON, TRUE, Call, Expr, Field, conjuncts, is_call, is_id
 from dither.compiler.relations import Compute, Fields, Join, Rows, fields_in, fields_of, is_private
@@ -40,6 +40,12 @@ class Shaped:
     def filtered(self, conditions: Sequence[Expr]) -> Shaped:
         where = all_of(*conditions)
         return self if where == TRUE else replace(self, rows=Compute(self.rows, where, {}))
+
+
+def equal(left: Expr, right: Expr) -> Expr:
+    """Two people's ids can be compared even where their tables give them different types."""
+    people = all(isinstance(each, Field) and each.about.tie == PERSON for each in (left, right))
+    return call("=", *(cast(each, "text") if people and left.type != right.type else each for each in (left, right)))
 
 
 def conditions_of(condition: Expr) -> list[Expr]:

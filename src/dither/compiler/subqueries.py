@@ -12,7 +12,7 @@ from dither.compiler.calls import call, case
 from dither.compiler.expressions import TRUE, About, Expr, Field, Literal, is_id
 from dither.compiler.facts import Facts
 from dither.compiler.folds import Folds
-from dither.compiler.joins import Shaped, ids_of, join
+from dither.compiler.joins import Shaped, equal, ids_of, join
 from dither.compiler.nulls import when_null
 from dither.compiler.parse import allow, is_aggregate, text_of, unsupported
 from dither.compiler.relations import Fold, Group, Join, Lookup, fields_in, fields_of
@@ -72,7 +72,7 @@ def look_up(node: exp.Expr, around: Block, open_block: type[Block]) -> tuple[Sha
         return _attached(node, around, inner, conditions, folds.found), values[0]
 
     found = context.field("integer", text_of(node), About())
-    conditions = [*conditions, *(call("=", subject, value) for subject, value in zip(subjects, values, strict=False))]
+    conditions = [*conditions, *(equal(subject, value) for subject, value in zip(subjects, values, strict=False))]
     shaped = _attached(node, around, inner, conditions, {found: Fold("count", (TRUE,))})
     matched = call("not", call("is_null", found))
     unknown = [(call("is_null", subject), Literal(None, "boolean")) for subject in subjects if not is_id(subject)]

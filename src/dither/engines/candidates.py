@@ -25,7 +25,8 @@ def weighed(
     cells = cells_sql(rows, keys[:index], step.chosen, names, dialect)
     columns = ", ".join(["inside", *names])
     shuffled = dialect.functions["hash"].format(f"person, {columns}")
-    source = f"(SELECT person, {'cell' if key.nested else '0'} AS inside, {', '.join(names)} FROM ({cells}) AS cells) AS pairs"
+    inside = "cell" if key.nested else "0"
+    source = f"(SELECT person, {inside} AS inside, {', '.join(names)} FROM ({cells}) AS cells) AS pairs"
     conditions = [f"{shuffled} % {step.one_in} = 0" if step.one_in > 1 else "TRUE"]
     if step.found:
         types: list[Type] = ["integer", *(expr.type for expr in key.exprs)]

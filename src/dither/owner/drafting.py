@@ -32,34 +32,38 @@ _TITLE_LINES = 30
 @dataclass
 class Draft:
     source: CsvFile | ParquetFiles
-    person: str
+    person: str | None
     columns: list[Column]
     #: For the owner, about what could not be settled. These may quote cells.
     warnings: list[str] = field(default_factory=list)
 
 
-def draft(path: Path, person: str, encoding: str, db: duckdb.DuckDBPyConnection) -> Draft:
+def draft(path: Path, person: str | None, encoding: str, db: duckdb.DuckDBPyConnection, link: str = "") -> Draft:
+    """A file names its `person`, or has a `link` column, or is public."""
     suffix = path.suffix.lower()
     if suffix not in CSV_SUFFIXES + PARQUET_SUFFIXES:
         raise Refusal("bad_source", f"{path} is not a .csv, .tsv, .txt or .parquet file.", "Save it as one of these.")
     source = ParquetFiles(path) if suffix in PARQUET_SUFFIXES else CsvFile(path, CsvFormat(encoding=encoding))
     files = files_of(source)
     if isinstance(source, CsvFile):
-        source = _with_layout(source, person)
+        source = _with_layout(source, person or link)
     stored, *others = open_files(source, files, db)
     named = [column for column in stored.columns if column.name.strip()]
     for name, count in Counter(fold(column.name) for column in named).items():
         if count > 1:
             raise Refusal("bad_source", f'{path.name} has {count} columns called "{name}".', "Rename all but one.")
-    identity = next((column for column in named if fold(column.name) == fold(person)), None)
-    if identity is None:
-        known = suggest(person, (column.name for column in named), "columns")
-        raise Refusal("unknown_column", f'{path.name} has no column "{person}".', known)
+    wanted = link if person is None else person
+    identity = next((column for column in named if fold(column.name) == fold(wanted)), None)
+    if identity is None and (link or person is not None):
+        known = suggest(wanted, (column.name for column in named), "columns")
+        raise Refusal("unknown_column", f'{path.name} has no column "{wanted}".', known)
+    identity = None if person is None else identity
     if isinstance(source, CsvFile):
         result = _draft_csv(source, stored, named, identity, db)
-        _check_ids("cells", identity, db, result.warnings)
+        if identity:
+            _check_ids("cells", identity, db, result.warnings)
         return result
-    result = Draft(source, identity.name.strip(), [])
+    result = Draft(source, identity.name.strip() if identity else None, [])
     for column in named:
         alike = (each for part in (stored, *others) for each in part.columns if fold(each.name) == fold(column.name))
         types = {policy_type(each.type) for each in alike}
@@ -68,7 +72,7 @@ def draft(path: Path, person: str, encoding: str, db: duckdb.DuckDBPyConnection)
         else:
             widest: Type = "number" if types == {"integer", "number"} else "text"
             result.columns.append(Column(column.name.strip(), (len(types) == 1 and types.pop()) or widest))
-    if policy_type(identity.type) == "text":
+    if identity and policy_type(identity.type) == "text":
         _check_ids(stored.sql, identity, db, result.warnings)
     return result
 
@@ -96,7 +100,7 @@ def _check_ids(rows: str, identity: StoredColumn, db: duckdb.DuckDBPyConnection,
 
 
 def _with_layout(source: CsvFile, person: str) -> CsvFile:
-    """The header is the first line that names the person's column; its delimiter splits it most."""
+    """The header is the first line that names the person's column or the link, if any; its delimiter splits it most."""
     lines = csv_lines(source, _TITLE_LINES)
     if any("\0" in line for line in lines):
         raise _wrong_encoding(source)
@@ -105,7 +109,7 @@ def _with_layout(source: CsvFile, person: str) -> CsvFile:
         for skip, line in enumerate(lines)
         for delimiter in DELIMITERS
     ]
-    headers = [split for split in splits if fold(person) in map(fold, split[2])]
+    headers = [split for split in splits if not person or fold(person) in map(fold, split[2])]
     # A title that is only the column's name loses to a real header further down.
     wide = [split for split in headers if len(split[2]) > 1]
     best = min(wide or headers or splits, key=lambda split: (split[0], -len(split[2])), default=(0, ",", []))
@@ -116,7 +120,7 @@ def _draft_csv(
     source: CsvFile,
     stored: Stored,
     named: list[StoredColumn],
-    identity: StoredColumn,
+    identity: StoredColumn | None,
     db: duckdb.DuckDBPyConnection,
 ) -> Draft:
     try:
@@ -124,7 +128,9 @@ def _draft_csv(
     except duckdb.Error as error:
         raise _malformed(source, str(error)) from None
     decimal = decimal_mark(source, [column for column in named if column is not identity], db)
-    result = Draft(replace(source, format=replace(source.format, decimal=decimal)), identity.name.strip(), [])
+    result = Draft(
+        replace(source, format=replace(source.format, decimal=decimal)), identity.name.strip() if identity else None, []
+    )
     for column in named:
         if column is identity:
             result.columns.append(_person_column(column, db, result.warnings))

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from dither.budget.cost import Cost, show
 from dither.budget.ledger import Ledger
@@ -37,15 +38,34 @@ def init(
     *,
     keys: Mapping[str, Sequence[str]] | None = None,
     bounds: Mapping[str, Sequence[str]] | None = None,
+    links: Mapping[str, str] | None = None,
+    public: Sequence[Path] = (),
     max_rows_per_person: int | None = None,
     encoding: str = "utf-8",
 ) -> Initialised:
-    """Writes both the policy and the ledger, or neither, and never replaces one."""
+    """Writes both the policy and the ledger, or neither, and never replaces one.
+
+    `links` leads from each child's table.column to its parent's, and `public` are files that are not about people.
+    """
     path = folder.resolve() / POLICY_NAME
     if os.path.lexists(path):
         raise _already_there(path)
+    files = [*(file for file in files if file not in public), *public]
+    tables = [_table_name(folder.resolve() / file) for file in files]
+    if len(set(map(fold, tables))) < len(tables):
+        raise Refusal("bad_source", "Two of these files would give a table the same name.", "Rename one.")
+    owners = _owners(tables, [file in public for file in files], links or {})
     with closing(DuckDB().cursor()) as db:
-        drafts = [draft(folder.resolve() / file, person, encoding, db) for file in files]
+        drafts = [
+            draft(
+                folder.resolve() / file,
+                None if owner else person,
+                encoding,
+                db,
+                owner.get("link", {}).get("column", ""),
+            )
+            for file, owner in zip(files, owners, strict=True)
+        ]
     declared = {"keys": keys or {}, "bounds": bounds or {}}
     names = [column.name for each in drafts for column in each.columns]
     for setting, columns in declared.items():
@@ -53,12 +73,12 @@ def init(
             if fold(name) not in map(fold, names):
                 message = f'--{setting} names "{clip(name)}", which is not a column.'
                 raise Refusal("unknown_column", message, suggest(name, names, "columns"))
-    tables = [_table_name(each.source.path) for each in drafts]
-    if len(set(map(fold, tables))) < len(tables):
-        raise Refusal("bad_source", "Two of these files would give a table the same name.", "Rename one.")
     lines = _preamble(budget)
-    for table, file, each in zip(tables, files, drafts, strict=True):
-        lines += _table(table, file, each, declared, max_rows_per_person)
+    for table, file, each, owner in zip(tables, files, drafts, owners, strict=True):
+        rows = {"max_rows_per_person": max_rows_per_person} if max_rows_per_person is not None and not owner else {}
+        lines += _table(
+            table, {"source": file.as_posix(), **(owner or {"person": each.person}), **rows}, each, declared
+        )
     document = "\n".join(lines) + "\n"
     warnings = [warning for each in drafts for warning in each.warnings]
     try:
@@ -107,17 +127,23 @@ def _preamble(budget: Cost) -> list[str]:
     ]
 
 
+def _owners(tables: Sequence[str], public: Sequence[bool], links: Mapping[str, str]) -> list[dict[str, Any]]:
+    """For each table, the settings that take the place of its person."""
+    owners: list[dict[str, Any]] = [{"public": True} if each else {} for each in public]
+    for child, parent in links.items():
+        table, _, column = child.partition(".")
+        if fold(table) not in map(fold, tables) or not column:
+            message = f'--link must have the form child.column=parent.column, and "{clip(child)}" names no table.'
+            raise Refusal("unknown_table", message, suggest(table, tables, "tables"))
+        owners[list(map(fold, tables)).index(fold(table))]["link"] = {"column": column, "to": parent}
+    return owners
+
+
 def _table(
-    name: str,
-    file: Path,
-    draft: Draft,
-    declared: Mapping[str, Mapping[str, Sequence[str]]],
-    max_rows: int | None,
+    name: str, own: Mapping[str, object], draft: Draft, declared: Mapping[str, Mapping[str, Sequence[str]]]
 ) -> list[str]:
     section = f"tables.{_key(name)}"
-    lines = ["", f"[{section}]", f"source = {_toml(file.as_posix())}", f"person = {_toml(draft.person)}"]
-    if max_rows is not None:
-        lines.append(f"max_rows_per_person = {max_rows}")
+    lines = ["", f"[{section}]", *(f"{key} = {_toml(value)}" for key, value in own.items())]
     if isinstance(draft.source, CsvFile):
         lines += [
             "",
@@ -135,7 +161,7 @@ def _table(
         # Cells that happen to be whole do not make a column of integers if its owner says 0.5.
         if column.type == "integer" and any(isinstance(v, float) for v in _listed(settings)):
             settings["type"] = "number"
-        lines.append(f"{_key(column.name)} = {{ {', '.join(f'{k} = {_toml(v)}' for k, v in settings.items())} }}")
+        lines.append(f"{_key(column.name)} = {_toml(settings)}")
     return lines
 
 
@@ -166,4 +192,6 @@ def _key(name: str) -> str:
 
 
 def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(f'{key} = {_toml(each)}' for key, each in value.items())} }}"
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

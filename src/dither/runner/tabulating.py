@@ -133,7 +133,7 @@ class _Table:
             first = running.over.order[0].expr if running.over.order else slot
             unknown = Estimate(*np.full((3, self.size), np.nan))
             sure = first != slot and not any(map(self._noisy, running.over.partition))
-            return window.ranks(self._spanned(first, miss) if sure else unknown)
+            return window.ranks(self._spanned(first, miss / max(self.size, 1)) if sure else unknown)
         argument = self._spanned(running.fold.args[0], miss)
         if running.fold.function in ("lag", "lead"):
             return argument.map(lambda end: np.array(window.shifted(end.tolist()), float))

@@ -1,6 +1,6 @@
 """How often each kind of aggregate's intervals hold the true answer, and how wide they are, at epsilon 1.
 
-python benchmarks/coverage.py [--runs 100] [--seed 0] [--only TABLE] [--kind KIND]
+python benchmarks/intervals.py [--runs 100] [--seed 0] [--only TABLE] [--kind KIND]
 
 Each cell gives: held, held in the largest tenth of groups, median half-width over the 95th-percentile
 error, and the share that is NULL or left out. A star marks a miss of 90%, 90% or 3.

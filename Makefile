@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint accuracy speed
+.PHONY: demo test lint accuracy intervals standard speed
 
 demo: .venv/installed
 	@$(BIN)/dither demo
@@ -19,6 +19,9 @@ lint: .venv/installed-dev
 
 accuracy: .venv/installed
 	$(BIN)/python benchmarks/accuracy.py $(ARGS)
+
+intervals standard: .venv/installed
+	$(BIN)/python benchmarks/$@.py $(ARGS)
 
 speed: .venv/installed benchmarks/.work/installed
 	$(BIN)/python benchmarks/speed.py --opendp benchmarks/.work/bin/python $(ARGS)

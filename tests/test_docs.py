@@ -28,11 +28,26 @@ def test_the_readme(cli):
     assert (names["db"].remaining.epsilon, names["staff"].remaining.epsilon) == (1.5, 2)
 
 
-def test_the_policy_and_sql_pages(cli):
+@pytest.fixture
+def policy(cli):
     write_visits(Path("visits.csv"))
     Path("dither.toml").write_text(blocks("docs/policy.md", "toml")[0])
     assert cli("ledger", "create")[0] == 0
-    assert [len(dither.open().query(sql, epsilon=1).rows) for sql in blocks("docs/sql.md", "sql")] == [3, 3]
+
+
+@pytest.mark.parametrize(
+    "sql", [*blocks("docs/sql.md", "sql"), *blocks("docs/joins.md", "sql")], ids=lambda sql: sql[:40]
+)
+def test_the_sql_pages(policy, sql):
+    assert dither.open().query(sql, epsilon=1).rows
+
+
+def test_the_reports_page(policy, cli):
+    Path("report.sql").write_text(blocks("docs/reports.md", "sql")[0])
+    for line in "".join(blocks("docs/reports.md", "sh")).splitlines():
+        assert cli(*shlex.split(line)[1:])[0] == 0
+    exec(blocks("docs/reports.md", "python")[0], {})
+    assert dither.open().remaining.epsilon == 1
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -114,3 +114,15 @@ def test_an_extreme_is_refused_with_a_quantile_that_is_answered(aggregate, fix):
     with pytest.raises(dither.Refusal) as caught:
         db.query(f"SELECT {aggregate} FROM t", 1)
     assert caught.value.fix.endswith(fix) and db.query(f"SELECT {fix} FROM t", HUGE).columns[0].values[0] in (3, 4)
+
+
+@pytest.mark.parametrize("ratio", ["SUM(x) / COUNT(*)", "COUNT(*) / SUM(x)"])
+def test_one_side_of_a_ratio_is_still_answered_when_the_other_has_no_size(ratio):
+    (release,) = draws(protect({"p": range(6000), "x": [0.0] * 6000}), f"SELECT COUNT(*), {ratio} FROM t", 1, epsilon=1)
+    assert [column.values[0] for column in release.columns] == [pytest.approx(6000, abs=100), None]
+
+
+def test_the_widest_bounds_do_not_overflow_a_variances_interval():
+    db = protect({"p": range(500), "x": [1e99, -1e99] * 250}, {"x": {"bounds": [-1e100, 1e100]}}, max_rows_per_person=1)
+    (row,) = draws(db, "SELECT VAR_POP(x) AS v FROM t", 1, epsilon=5)[0].rows
+    assert row["v_low"] <= 1e198 <= row["v_high"] < 1e200

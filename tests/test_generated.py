@@ -6,7 +6,7 @@ import random
 import duckdb
 import generating
 import pytest
-from helpers import HUGE
+from helpers import HUGE, cases, exact
 from tracing import any_choice, check_neighbours
 
 import dither
@@ -37,17 +37,22 @@ def test_one_person_changes_nobody_elses_rows_and_moves_no_total_past_its_bound(
     check_neighbours(*pair, sql, any_choice(seed), **{currency: 1})
 
 
+def check_against_duckdb(rng, sql):
+    people = [generating.rows_of(rng, person, generating.ORDINARY) for person in range(1, 60)]
+    tables, plain = generating.tables_of(rng, people), duckdb.connect()
+    for name, rows in tables.items():
+        plain.register(name, rows)
+    found = [value or 0 for row in exact(generating.database(tables, dither.Budget(HUGE)), sql) for value in row]
+    expected = [float(value or 0) for row in plain.execute(sql).fetchall() for value in row]
+    assert found == pytest.approx(expected, rel=1e-5, abs=1e-5), sql
+
+
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_with_next_to_no_noise_the_answer_is_duckdbs(seed):
     rng = random.Random(seed)
-    sql = generating.query(rng, generating.SUMS, [""], ties=False)
-    tables = generating.tables_of(
-        rng, [generating.rows_of(rng, person, generating.ORDINARY) for person in range(1, 60)]
-    )
-    plain = duckdb.connect()
-    for name, rows in tables.items():
-        plain.register(name, rows)
-    found = [
-        column.values[0] or 0 for column in generating.database(tables, dither.Budget(HUGE)).query(sql, HUGE).columns
-    ]
-    assert found == pytest.approx([float(each or 0) for each in plain.execute(sql).fetchone()], rel=1e-5, abs=1e-5), sql
+    check_against_duckdb(rng, generating.query(rng, generating.SUMS, [""], ties=False))
+
+
+@pytest.mark.parametrize("sql", [pytest.param(sql, id=name) for name, sql in cases("corners.sql")])
+def test_corners_of_sql_mean_what_they_do_in_duckdb(sql):
+    check_against_duckdb(random.Random(0), sql)

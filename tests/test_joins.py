@@ -168,3 +168,50 @@ def test_init_drafts_links_and_public_tables(cli):
 def test_a_table_must_say_whose_rows_it_holds(settings, words):
     with pytest.raises(dither.Refusal, match=words):
         database({"orders": {"p": [1], "id": [1], "name": ["a"]}, "lines": {"id": [1]}}, **settings)
+
+
+def test_public_tables_lower_the_limit_on_a_persons_pairs():
+    db = database({"t": {"p": [1] * 200}, "s": {"g": range(400)}}, public=["s"])
+    rows = "SELECT p, COUNT(*) AS n FROM t a JOIN t b USING (p), s GROUP BY p"
+    assert exact(db, f"SELECT COUNT(*) FROM ({rows}) WHERE n = 50 * 50 * 400") == [(1,)]
+
+
+def test_a_declared_cap_does_not_pass_for_proof_that_rows_cannot_multiply():
+    db = protect({"p": [1] * 2000}, max_rows_per_person=1)
+    numbered = "SELECT p, ROW_NUMBER() OVER (PARTITION BY p) FROM t"
+    rows = f"WITH c AS ({numbered}) SELECT p, COUNT(*) AS n FROM c JOIN c d USING (p)"
+    assert exact(db, f"SELECT COUNT(*) FROM ({rows} GROUP BY p) WHERE n = {MAX_PAIRS}") == [(1,)]
+
+
+def test_two_ids_with_one_typed_value_keep_their_own_children():
+    rest, kids = {"p": ["7"]}, {"u": ["7"] * 5}
+    settings = {
+        "links": {"kids": {"column": "u", "to": "t.p"}},
+        "columns": {name: {"type": "integer"} for name in "pu"},
+    }
+    pair = [database({"t": rows, "kids": kids}, **settings) for rows in (rest, joined(rest, {"p": ["007"]}))]
+    assert [exact(db, "SELECT COUNT(*) FROM kids") for db in pair] == [[(5,)], [(5,)]]
+
+
+def test_a_persons_own_variance_does_not_depend_on_the_order_of_rows():
+    rng = np.random.default_rng(0)
+    values = rng.normal(1e9, 3, 40)
+    rows = {"p": np.repeat(np.arange(300), 40), "x": np.concatenate([rng.permutation(values) for _ in range(300)])}
+    found = trace(protect(rows), "SELECT SUM(v) FROM (SELECT p, VAR_POP(x) AS v FROM t GROUP BY p)", epsilon=1).rows
+    (variance,) = {row[-1] for row in found}
+    assert variance == pytest.approx(values.var(), rel=1e-6)
+
+
+def test_declared_limits_do_not_pass_to_what_they_do_not_describe():
+    tables = {"t": {"p": [1, 2], "x": [10.0, 10.0]}, "orders": {"p": [1, 1, 1, 2, 2, 2]}}
+    db = database(tables, columns={"x": {"max_total_per_person": 10}}, max_rows_per_person={"orders": 2})
+    assert exact(db, "SELECT SUM(x) FROM t JOIN orders USING (p)") == [(pytest.approx(60),)]
+    assert exact(db, "SELECT AVG(n) FROM (SELECT p, COUNT(*) AS n FROM orders GROUP BY p)") == [(pytest.approx(3),)]
+
+
+def test_what_the_engine_cannot_run_is_refused_before_the_charge():
+    steps = ", ".join(f"c{i + 1} AS (SELECT p, {' + '.join('x' * 100)} AS x FROM c{i})" for i in range(14))
+    db = protect({"p": [1], "x": [1]})
+    with pytest.raises(dither.Refusal, match="too deeply"):
+        db.query(f"WITH c0 AS (SELECT * FROM t), {steps} SELECT SUM(x) FROM c14", 1)
+    assert db.remaining.epsilon == 10**20

@@ -169,3 +169,8 @@ def test_the_top_of_selected_groups_has_intervals_that_allow_for_the_picking():
     )
     tops = [row for release in releases for row in release.rows]
     assert min(row["n"] for row in tops) > 120 and np.mean([row["n_low"] <= 120 for row in tops]) >= 0.9
+
+
+def test_under_a_floor_a_large_null_group_keeps_its_row():
+    db = protect({"p": range(40), "k": [None, 7] * 20}, budget=BUDGET, min_people_per_group=10)
+    assert rows(db, "SELECT k, COUNT(*) FROM t GROUP BY ROLLUP (k)") == [(7, 20), (None, 20), (None, 40)]

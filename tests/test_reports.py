@@ -21,6 +21,7 @@ from dither.budget.cost import Cost
 from dither.budget.spend import Bill, Spend
 from dither.compiler.pricing import Terms
 from dither.engines.duck import engine
+from dither.mechanisms.calibration import deviation, noise_scale
 from dither.runner.asking import Asked
 from dither.synthetic.example import DAYS, write_visits
 
@@ -201,3 +202,23 @@ def test_the_quote_command_and_the_warning_at_a_terminal(ready):
     assert b"Spend the budget anyway?" in os.read(ours, 9999) and dither.open().remaining.epsilon == 3
     status, _, said = ready("query", sql, "--epsilon", 0.1)
     assert status == 0 and said.index("Warning") < said.index("Release 1")
+
+
+def test_a_wanted_error_covers_subtotals_and_is_refused_where_it_cannot_be_foreseen():
+    db, sql = database(100), "SELECT COUNT(*) FROM t GROUP BY {}"
+    plain, rolled = (db.quote(sql.format(by), error=10).cost.epsilon for by in ("g", "ROLLUP (g)"))
+    assert rolled / plain == pytest.approx(2, rel=0.02)
+    for aggregate in ("SUM(p)", "MEDIAN(x)", "STDDEV(x)", "COUNT(DISTINCT k)"):
+        with pytest.raises(dither.Refusal, match="cannot be foreseen"):
+            db.quote(f"SELECT {aggregate} FROM t", error=10, people=1000)
+    assert "per unit of cap" in database(max_rows_per_person=None).quote(KINDS[0], error=10).warnings[0]
+    with pytest.raises(dither.Refusal, match="all noise"):
+        db.quote(KINDS[3], 1e-13, delta="1e-30")
+
+
+@pytest.mark.parametrize("copies", [8, 30])
+def test_the_partners_of_a_ratio_are_no_noisier_in_a_report(copies):
+    db = protect(ROWS, {name: {"max_total_per_person": 1} for name in "xg"}, dither.Budget(99, 1e-5))
+    asked = Asked.named({str(i): "SELECT SUM(x) / SUM(g) FROM t" for i in range(copies)})
+    spend = db._runner.plan(asked, Terms.of(copies, 1e-6))[0].spend
+    assert deviation(spend.law, noise_scale(spend, 1)) <= 2**0.5

@@ -126,3 +126,15 @@ SELECT YEAR(logged), COUNT(*) FROM sales GROUP BY 1
 SELECT COUNT(*) FROM sales WHERE region = "north"
 -- type_mismatch: "double" quotes
 SELECT AVG('Time spent (minutes)') FROM sales
+-- across_people: LIMIT in a subquery
+SELECT COUNT(*) FROM sales WHERE customer IN ((SELECT customer FROM sales) LIMIT 1)
+-- unsupported: ROLLUP
+SELECT COUNT(*) FROM (SELECT customer FROM sales GROUP BY customer, day WITH ROLLUP)
+-- unsupported: A window inside another
+SELECT SUM(b) FROM (SELECT ROW_NUMBER() OVER (PARTITION BY customer) AS a, LAG(a) OVER (PARTITION BY customer) AS b FROM sales)
+-- misplaced_aggregate: HAVING
+SELECT COUNT(*) FROM (SELECT customer FROM sales QUALIFY COUNT(*) > 1)
+-- unsupported: separate subqueries
+SELECT COUNT(*) FROM (SELECT DISTINCT ON (customer) customer FROM sales QUALIFY RANK() OVER (PARTITION BY customer ORDER BY day) > 1)
+-- unsupported: name a column
+SELECT COUNT(*) FROM (SELECT DISTINCT ON (customer) *, day + 1 AS next FROM sales ORDER BY 2)

@@ -101,8 +101,17 @@ class Block:
         if not 1 <= int(node.this) <= len(items):
             message = f"There is no column number {clip(node.this)} in SELECT."
             raise Refusal("unknown_column", message, f"It has {len(items)}.")
+        if any(item.is_star for item in items[: int(node.this)]):
+            raise unsupported(node.parent or node, "After *, name a column rather than giving its position.")
         found: exp.Expr = items[int(node.this) - 1].unalias()
         return found
+
+    def selected(self, node: exp.Expr) -> exp.Expr:
+        """In ORDER BY, a bare name or a position means that column of SELECT."""
+        if not (isinstance(node, exp.Column) and not node.table):
+            return self.by_position(node)
+        columns = (item for item in self.select.expressions if isinstance(item, exp.Column))
+        return self.aliases.get(fold(node.name)) or next((c for c in columns if fold(c.name) == fold(node.name)), node)
 
     def plain_items(self) -> list[exp.Expr]:
         """What GROUP BY ALL stands for."""
@@ -154,7 +163,7 @@ class Block:
             for name, left in zip(shared, lefts, strict=True):
                 if (right := joined.find(name)) is None or not isinstance(left, Field):
                     raise joined.unknown(name)
-                self.scope.merged.add(left if node.side == "RIGHT" else right)
+                self.scope.merged |= {right: None, left: right} if node.side == "RIGHT" else {right: None}
                 on.append(equal(left, right))
             if node.side == "RIGHT":
                 tables[0], shaped = _Joined(shaped, []), tables[0].shaped
@@ -182,6 +191,8 @@ class Block:
 
         for table in tables:
             preserves_public = table.outer and table.shaped.private and not any(each.private for each in waiting)
+            if preserves_public:  # Its groups are those of all its rows, whatever ON then requires.
+                waiting[:] = [inner()]
             if preserves_public or (self.unmatched and table.shaped.private):
                 self.unmatched |= fields_of(table.shaped.rows)
             if table.outer and not preserves_public:

@@ -20,7 +20,7 @@ from dither.compiler.keys import about_of
 from dither.compiler.parse import allow, check_clauses, is_aggregate, text_of, unsupported
 from dither.compiler.relations import Compute, Fields, Fold, Frame, Group, Over, Union, fields_in, fields_of
 from dither.compiler.sources import Source, Sources
-from dither.compiler.subqueries import holds
+from dither.compiler.subqueries import holds, unwrapped
 from dither.compiler.windows import Windows, over_of, sort_of
 from dither.errors import Refusal, clip
 
@@ -29,9 +29,7 @@ _ONE = Literal(1, "integer")
 
 
 def derive(query: exp.Expr, sources: Sources) -> Source:
-    while isinstance(query, exp.Subquery):
-        allow(query, ("this",))
-        query = query.this
+    query = unwrapped(query)
     if query.args.get("limit") or query.args.get("offset"):
         raise Refusal(
             "across_people",
@@ -60,7 +58,9 @@ class _Select:
         self._grouped = bool(group or having) or any(
             holds(each, _is_own_aggregate) for each in self._select.expressions
         )
-        self._folds = Folds(self._context, block.facts, block.shaped, block.on_rows, may_be_empty=False)
+        if group:
+            allow(group, ("expressions", "all"))
+        self._folds = Folds(self._context, block.facts, block.shaped, block.on_rows, may_be_empty=not group)
         nodes = [] if group is None else block.plain_items() if group.args.get("all") else group.expressions
         keys = dict.fromkeys(block.on_rows(block.by_position(node)) for node in nodes)
         if self._grouped:
@@ -77,7 +77,9 @@ class _Select:
             condition(self._value(args[each].this)) if args.get(each) else TRUE for each in ("having", "qualify")
         )
         if args.get("distinct") and args["distinct"].args.get("on"):
-            qualify = all_of(qualify, self._first_of(args["distinct"].args["on"].expressions))
+            if qualify != TRUE:
+                raise unsupported(args["qualify"], "Put QUALIFY and DISTINCT ON in separate subqueries.")
+            qualify = self._first_of(args["distinct"].args["on"].expressions)
         shaped = _grouped(block.shaped, self._keys, self._folds.found) if self._grouped else block.shaped
         if not fields_in([having]) <= fields_of(shaped.rows):
             raise unsupported(args["having"], "Filter on a window with QUALIFY.")
@@ -94,7 +96,8 @@ class _Select:
             for fields, proven in shaped.unique.items()
             if fields <= renamed.keys()
         }
-        shaped = replace(shaped, rows=Compute(rows, qualify, added), unique=unique)
+        once = frozenset(field for field, expr in added.items() if expr in shaped.once)
+        shaped = replace(shaped, rows=Compute(rows, qualify, added), unique=unique, once=once)
         if self._keeps_one_row(qualify):
             shaped = replace(shaped, most=1, declared=False, unique={frozenset(): True}, degree=0)
         source = Source(shaped, tuple(added))
@@ -129,7 +132,7 @@ class _Select:
 
     def _resolve(self, node: exp.Expr) -> Expr | None:
         if not isinstance(node, exp.Window):
-            return self._folds.resolve(node)
+            return self._folds.resolve(node) if self._grouped else None
         over = over_of(node, self._select, self._value)
         _check_one_owner(self._block.shaped, over.partition, text_of(node), "PARTITION BY")
         return self._windows.resolve(node.this, _within_person(over))
@@ -137,13 +140,15 @@ class _Select:
     def _first_of(self, nodes: Sequence[exp.Expr]) -> Expr:
         """DISTINCT ON keeps each partition's first row."""
         ordered = self._select.args["order"].expressions if self._select.args.get("order") else ()
-        order = tuple(sort_of(each, self._value(self._block.by_position(each.this))) for each in ordered)
-        over = Over(tuple(self._value(self._block.by_position(node)) for node in nodes), order, Frame())
+        order = tuple(sort_of(each, self._value(self._block.selected(each.this))) for each in ordered)
+        over = Over(tuple(self._value(self._block.selected(node)) for node in nodes), order, Frame())
         _check_one_owner(self._block.shaped, over.partition, "DISTINCT ON", "DISTINCT ON")
         return call("=", self._windows.resolve(exp.RowNumber(), _within_person(over)), _ONE)
 
     def _keeps_one_row(self, qualify: Expr) -> bool:
-        return any(Facts(qualify).range(number) == (1, 1) for number in self._windows.numbering_people())
+        return any(
+            Facts(qualify, declared=False).range(number) == (1, 1) for number in self._windows.numbering_people()
+        )
 
 
 def _is_own_aggregate(node: exp.Expr) -> bool:

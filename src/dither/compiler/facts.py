@@ -8,7 +8,7 @@ from collections import defaultdict
 
 from dither.compiler import ranges
 from dither.compiler.calls import all_of
-from dither.compiler.expressions import TRUE, Call, Expr, Field, Literal, conjuncts, is_call
+from dither.compiler.expressions import TRUE, Call, Domain, Expr, Field, Literal, conjuncts, is_call
 from dither.compiler.relations import Rows
 from dither.policy.model import Value
 
@@ -27,6 +27,9 @@ class Facts:
     def __init__(self, where: Expr, declared: bool = True, publics: tuple[Rows, ...] = ()) -> None:
         self.where, self.publics, self._use_declared = where, publics, declared
         self.conditions = conjuncts(where)
+        #: What has been worked out, since an alias may use another many times over.
+        self.domains: dict[Expr, Domain | None] = {}
+        self._ranges: dict[Expr, tuple[float, float]] = {}
         self._limits: dict[Expr, list[tuple[float, float]]] = defaultdict(list)
         self._listed: dict[Expr, list[Value]] = {}
         for part in self.conditions:
@@ -50,11 +53,13 @@ class Facts:
 
     def range(self, expr: Expr) -> tuple[float, float]:
         """Low is above high only for an expression that is always NULL."""
+        if expr in self._ranges:
+            return self._ranges[expr]
         low, high = map(float, self._declared(expr))
         for least, most in self._limits.get(expr, []) if low <= high else []:
             low, high = min(max(least, low), high), max(min(most, high), low)
             high = max(low, high)
-        return low, high
+        return self._ranges.setdefault(expr, (low, high))
 
     def _declared(self, expr: Expr) -> ranges.Range:
         if isinstance(expr, Literal):

@@ -47,7 +47,9 @@ class Folds:
             case "bool_or" | "bool_and":
                 return self.extreme("max" if asked.function == "bool_or" else "min", condition(value), label)
             case "arg_min" | "arg_max" if asked.by:
-                return self.add(Fold(asked.function, (value, asked.by)), value.type, label, self.about(value))
+                return self.add(
+                    Fold(asked.function, (value, asked.by)), value.type, label, replace(self.about(value), tie=None)
+                )
             case "quantile":
                 return self._quantile(asked, cast(value, "number"), label)
             case "variance" | "deviation":
@@ -65,9 +67,9 @@ class Folds:
         return replace(about, column=None, optional=about.optional or self._may_be_empty)
 
     def counting(self, least: int, most: float = ranges.UNKNOWN[1]) -> About:
-        """Of a number of a person's rows."""
-        rows = self._over.most or ranges.UNKNOWN[1]
-        return About((least, min(rows, most)), (least, ranges.UNKNOWN[1] if self._over.declared else rows))
+        """Of a number of a person's rows. A declared cap does not bound it, since a subquery sees them all."""
+        rows = (not self._over.declared and self._over.most) or ranges.UNKNOWN[1]
+        return About((least, min(rows, most)), (least, rows))
 
     def extreme(self, function: str, value: Expr, label: str) -> Field:
         return self.add(Fold(function, (value,)), value.type, label, self.about(value))
@@ -103,13 +105,9 @@ class Folds:
         return self.add(fold, "number", label, About(each.range, each.proven_range))
 
     def _variance(self, asked: Written, value: Expr, label: str) -> Expr:
-        square = call("square", value)
-        value = only_if(call("<", square, Literal(9e18, "number")), value)
-        mean, count = self._sum("mean", value, label), self._count("count", value, label)
-        spread = call("-", self._sum("mean", square, label), call("square", mean))
-        variance = only_if(call(">", count, Literal(0, "integer")), call("at_least", spread, Literal(0.0, "number")))
-        if asked.sample:
-            variance = call("/", call("*", variance, count), call("-", count, Literal(1, "integer")))
+        safe = only_if(call("<", call("abs", value), Literal(1e100, "number")), value)
+        about = About((0, ranges.UNKNOWN[1]), (0, ranges.UNKNOWN[1]))
+        variance = self.add(Fold("var_samp" if asked.sample else "var_pop", (safe,)), "number", label, about)
         return call("sqrt", variance) if asked.function == "deviation" else variance
 
 

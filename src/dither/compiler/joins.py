@@ -32,6 +32,8 @@ class Shaped:
     unique: Mapping[Fields, bool] = field(default_factory=dict)
     degree: int = 1
     fan: int = 1
+    #: The fields whose stored cells no join or union can have repeated.
+    once: Fields = frozenset()
 
     @property
     def private(self) -> bool:
@@ -111,12 +113,15 @@ def join(left: Shaped, right: Shaped, conditions: Sequence[Expr], public: Public
     if not right.private:
         fan = public.repeats(right.rows, right_keys)
         grows = fan if left.private or fan < 2 else min(fan, public.repeats(left.rows, left_keys))
-        joined = replace(left, rows=rows, fan=left.fan * max(grows, 1) * (1 if left.private else right.fan))
-        return _checked(joined if fan < 2 else replace(joined, most=None, declared=False, unique={}))
+        total = left.fan * max(grows, 1) * (1 if left.private else right.fan)
+        joined = replace(left, rows=replace(rows, fan=total), fan=total)
+        return _checked(joined if fan < 2 else Shaped(joined.rows, left.label, degree=left.degree, fan=total))
 
     one_left, one_right = _unique(left, left_keys), _unique(right, right_keys)
-    rows = replace(rows, limited=not any([*one_left, *one_right]), many=not (one_left or one_right))
-    joined = Shaped(rows, f"{left.label}, {right.label}", degree=left.degree + right.degree, fan=left.fan * right.fan)
+    fan = left.fan * right.fan
+    rows = replace(rows, limited=not any([*one_left, *one_right]), many=not (one_left or one_right), fan=fan)
+    once = frozenset().union(*(side.once for side, other in ((left, one_right), (right, one_left)) if other))
+    joined = Shaped(rows, f"{left.label}, {right.label}", degree=left.degree + right.degree, fan=fan, once=once)
     if one_right or (one_left and not outer):
         kept, proofs = (left, one_right) if one_right else (right, one_left)
         unique = {fields: proven and any(proofs) for fields, proven in kept.unique.items()}
@@ -125,6 +130,10 @@ def join(left: Shaped, right: Shaped, conditions: Sequence[Expr], public: Public
     if left.most and right.most and left.most * right.most <= _MOST_ROWS:
         joined = replace(joined, most=left.most * right.most, declared=left.declared or right.declared)
     return _checked(replace(joined, degree=max(left.degree, right.degree)) if one_left else joined)
+
+
+def is_tied(left: Shaped, right: Shaped, conditions: Sequence[Expr]) -> bool:
+    return _match(left, right, conditions)[2]
 
 
 def _unique(side: Shaped, keys: Sequence[Expr]) -> list[bool]:

@@ -63,6 +63,12 @@ def public_values(rows: Rows, exprs: Sequence[Expr], public: Public) -> list[Row
 
 def domain_of(expr: Expr, facts: Facts, public: Public) -> Domain | None:
     """The distinct values to publish for `expr`, or None if they cannot be listed."""
+    if expr not in facts.domains:
+        facts.domains[expr] = _domain_of(expr, facts, public)
+    return facts.domains[expr]
+
+
+def _domain_of(expr: Expr, facts: Facts, public: Public) -> Domain | None:
     listed = facts.listed(expr)
     domain = Domain(tuple(listed), True) if listed else _possible(expr, facts, public)
     if domain is None:

@@ -10,6 +10,7 @@ from dither.compiler.aggregates import Written
 from dither.compiler.calls import all_of, call, cast, only_if
 from dither.compiler.expressions import TRUE, Expr, Field, Slot, conjuncts
 from dither.compiler.facts import Facts
+from dither.compiler.joins import Shaped
 from dither.compiler.plan import Aggregate, Bounds, Formula, Grouping, Measure
 from dither.compiler.wanted import Ratio, Wanted
 
@@ -20,8 +21,8 @@ _ORDER = ("variance", "mean", "ratio", "sum", "people", "count", "distinct", "qu
 class Measures:
     """Collects measures, sharing one wherever that beats splitting the budget."""
 
-    def __init__(self, facts: Facts, grouping: Grouping, max_rows: int | None) -> None:
-        self._facts, self._grouping, self._rows = facts, grouping, max_rows
+    def __init__(self, facts: Facts, grouping: Grouping, shaped: Shaped) -> None:
+        self._facts, self._grouping, self._rows, self._once = facts, grouping, shaped.most, shaped.once
         self.measures: list[Measure] = []
         #: The FILTER of the aggregate that each measure was made for.
         self._filters: list[Expr] = []
@@ -64,7 +65,7 @@ class Measures:
         # A mean's measures give the sum too. But under a bought cap on rows they would charge every
         # row at its bound, where a cap of the sum's own fits what people really add.
         shared = self._counting(_value(want)) is not None and (self._rows or not self._bounds(want))
-        if shared and not _declared_total(want):
+        if shared and not self._declared_total(want):
             return replace(self._mean(want), kind="sum")
         return Formula("sum", (), self._add(self._alone(want), want))
 
@@ -97,7 +98,7 @@ class Measures:
 
     def _ratio(self, want: Ratio) -> Formula:
         top, bottom = sides = want.top, want.bottom
-        if top.function == "sum" and bottom == replace(top, function="count") and not _declared_total(top):
+        if top.function == "sum" and bottom == replace(top, function="count") and not self._declared_total(top):
             self._mean(top)
         elif not self._scaled_alike(top, bottom):
             return self._pair(top, bottom)
@@ -105,7 +106,7 @@ class Measures:
 
     def _scaled_alike(self, top: Written, bottom: Written) -> bool:
         """Whether the sides are scaled together already: by a cap on rows, or as parts of one count."""
-        if _declared_total(top) or _declared_total(bottom):
+        if self._declared_total(top) or self._declared_total(bottom):
             return False
         nested = bottom.argument == TRUE and {*conjuncts(bottom.filter)} <= {*conjuncts(top.filter)}
         capped = all(self._alone(side).cap for side in (top, bottom))
@@ -121,7 +122,7 @@ class Measures:
             measure = self._alone(side)
             self._add(replace(measure, partner=partner, cap=measure.cap if declared else None), side)
             sides.append(Formula("sum", (), index) if side.function == "sum" else Formula("count", ((index, 0),)))
-            if not (_declared_total(top) or _declared_total(bottom)):
+            if not (self._declared_total(top) or self._declared_total(bottom)):
                 self._answers.setdefault((side, self._level), sides[-1])
         return Formula("ratio", sides=tuple(sides))
 
@@ -136,8 +137,14 @@ class Measures:
                 "people", _marker(want), cap=min(rows, groups or rows) if rows else 1 if groups == 1 else None
             )
         bounds = self._bounds(want)
-        caps = [cap for cap in (_declared_total(want), bounds and rows and rows * size_of(bounds)) if cap]
+        caps = [cap for cap in (self._declared_total(want), bounds and rows and rows * size_of(bounds)) if cap]
         return self._bounded(want, min(caps, default=None))
+
+    def _declared_total(self, want: Written) -> float | None:
+        """It says nothing about a sum in which a join has repeated the column's cells."""
+        field = want.argument if isinstance(want.argument, Field) and want.argument in self._once else None
+        column = field.about.column if field and want.function == "sum" else None
+        return column.max_total_per_person if column else None
 
     def _counting(self, value: Expr) -> int | None:
         """A mean's measure that already counts the rows where `value` is not NULL."""
@@ -184,11 +191,6 @@ def _adds_up(want: Wanted) -> bool:
     if isinstance(want, Ratio):
         return _adds_up(want.top) and _adds_up(want.bottom)
     return want.function not in ("people", "distinct", "quantile")
-
-
-def _declared_total(want: Written) -> float | None:
-    column = want.argument.about.column if isinstance(want.argument, Field) and want.function == "sum" else None
-    return column.max_total_per_person if column else None
 
 
 def _value(want: Written) -> Expr:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
@@ -144,10 +144,13 @@ class Scan:
     def reads(self) -> list[tuple[Table, list[Column]]]:
         return list(reads(self.rows, self.fields))
 
-    def together(self, index: int) -> list[int]:
-        """The measures that are scaled under this one's cap: none, if it is under its partner's."""
+    def together(self, index: int, sized: Container[int] | None = None) -> list[int]:
+        """The measures that are scaled under this one's cap: none, if it is under its partner's. One whose
+        partner is not among those `sized` stands alone."""
         partner = self.measures[index].partner
-        return [index] if partner is None else [index, partner] if index < partner else []
+        if partner is None or (sized is not None and partner not in sized):
+            return [index]
+        return [index, partner] if index < partner else []
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def compile_query(sql: str, policy: Policy, public: Public) -> Query:
         selection = Selection(parse_select(sql, policy), sources, policy.min_people_per_group)
         block, grouping = selection.block, selection.grouping
         _check_size(grouping.listed_cells_after(), len(selection.wanted))
-        measures = Measures(block.facts, grouping, block.shaped.most)
+        measures = Measures(block.facts, grouping, block.shaped)
         aggregates = measures.answer(selection.wanted)
         scan = Scan(block.shaped.rows, grouping, tuple(measures.measures), block.shaped.most, block.shaped.declared)
         _check_people(scan)

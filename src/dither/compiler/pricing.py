@@ -11,7 +11,7 @@ from dither.budget.conversion import rho_of_epsilon, rho_within
 from dither.budget.cost import Cost, Currency, Number, amount_of, probability, show
 from dither.budget.ledger import Balance
 from dither.budget.spend import Bill, Spend
-from dither.compiler.plan import Scan
+from dither.compiler.plan import Measure, Scan
 from dither.errors import Refusal, clip
 
 #: The least that a query may spend: below it the noise would not fit the samplers' integers.
@@ -109,10 +109,13 @@ def _equal_rhos(scan: Scan, epsilon: Fraction) -> list[Fraction]:
     """
     measures = [measure for measure in scan.measures for _ in range(measure.weight)]
     each = (epsilon / len(measures)) ** 2 / 4
-    return [
-        each / (2 if measure.kind == "quantile" else int(measure.cap or 1) if measure.kind == "people" else 1)
-        for measure in measures
-    ]
+    # Partners' shares are merged into one draw, whose rho is the square of their sum.
+    times = (Fraction(2) if measure.partner is not None else Fraction(1, _cheaper(measure)) for measure in measures)
+    return [each * factor for factor in times]
+
+
+def _cheaper(measure: Measure) -> int:
+    return 2 if measure.kind == "quantile" else int(measure.cap or 1) if measure.kind == "people" else 1
 
 
 def _no_delta(scan: Scan, balance: Balance) -> Refusal:

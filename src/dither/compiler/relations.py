@@ -16,9 +16,8 @@ from typing import Literal
 from dither.compiler.expressions import Expr, Field, leaves
 from dither.policy.model import Column, Table
 
-#: A person whose rows would make more pairs than this in one join, and more than they have rows, is
-#: cut to its square root on each side.
-MAX_PAIRS = 1_000_000
+#: See `most_pairs`.
+MAX_PAIRS, _FEWEST_PAIRS = 1_000_000, 2500
 #: A fold sums a number as its nearest whole, and the rest in this many steps to one.
 FRACTION_STEPS = 10**15
 
@@ -26,7 +25,7 @@ FRACTION_STEPS = 10**15
 @dataclass(frozen=True)
 class Fold:
     """An aggregate or a window function over some of one person's rows. No order of rows can change it:
-    sums are of integers only, and every choice among tied rows is settled by their values."""
+    sums are of integers or in order of value, and every choice among tied rows is settled by their values."""
 
     function: str
     args: tuple[Expr, ...]
@@ -83,10 +82,12 @@ class Join:
     keys: tuple[tuple[Expr, Expr], ...]
     condition: Expr
     outer: bool = False
-    #: Whether MAX_PAIRS must be enforced, because nothing proves that one side has one row for each key.
+    #: Whether `most_pairs` must be enforced, because nothing proves that one side has one row for each key.
     limited: bool = False
     #: Whether nothing declares that either.
     many: bool = False
+    #: The most rows that public tables have made of one row, up to here.
+    fan: int = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,10 +178,17 @@ def reads(rows: Rows, wanted: Fields = frozenset()) -> Iterator[tuple[Table, lis
         yield from reads(source, needed)
 
 
-def multiplies(rows: Rows) -> bool:
-    """Whether the policy and the query leave room for some join to give a person more rows than went in."""
-    join = rows.join if isinstance(rows, Lookup) else rows
-    return (isinstance(join, Join) and join.many) or any(multiplies(each) for each, _ in inputs(rows, frozenset()))
+def steps_of(rows: Rows) -> Iterator[Rows]:
+    yield from (rows, rows.join) if isinstance(rows, Lookup) else (rows,)
+    for source, _ in inputs(rows, frozenset()):
+        yield from steps_of(source)
+
+
+def most_pairs(rows: Rows) -> int:
+    """A person whose rows would make more pairs than this in one join, and more than they have rows, is
+    cut to its square root on each side. It is lower where public tables multiply those pairs again."""
+    fan = max((step.fan for step in steps_of(rows) if isinstance(step, Join)), default=1)
+    return max(MAX_PAIRS // fan, _FEWEST_PAIRS)
 
 
 def is_private(rows: Rows) -> bool:

@@ -19,8 +19,8 @@ class Scope:
 
     outer: Scope | None = None
     tables: list[tuple[str, list[Field]]] = field(default_factory=list)
-    #: The right halves of USING, which only a qualified name reaches.
-    merged: set[Field] = field(default_factory=set)
+    #: For the columns of USING: what stands in their place under a bare name or *, if anything.
+    merged: dict[Field, Field | None] = field(default_factory=dict)
 
     def add(self, name: str, fields: Sequence[Field]) -> None:
         if name and any(fold(name) == fold(other) for other, _ in self.tables):
@@ -33,7 +33,7 @@ class Scope:
 
     def star(self, table: str = "") -> list[Field]:
         if not table:
-            return [each for _, fields in self.tables for each in fields if each not in self.merged]
+            return [shown for _, fields in self.tables for each in fields if (shown := self.merged.get(each, each))]
         for name, fields in self.tables:
             if fold(name) == fold(table):
                 return fields

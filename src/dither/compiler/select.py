@@ -69,20 +69,12 @@ class Selection:
             node = ordered.this
             if isinstance(node, exp.Var) and node.name.upper() == "ALL":
                 exprs = values
-            elif isinstance(node, exp.Column) and not node.table and fold(node.name) in self.block.aliases:
-                exprs = [self._public(self.block.aliases[fold(node.name)])]
             else:
-                exprs = [self._public(self.block.by_position(self._selected(node)))]
+                exprs = [self._public(self.block.selected(node))]
             order += [sort_of(ordered, expr) for expr in exprs]
         columns = tuple(zip(self._names(), values, strict=True))
         limit, offset = self._whole("limit"), self._whole("offset") or 0
         return Layout(columns, having, tuple(self._windows), qualify, tuple(order), limit, offset)
-
-    def _selected(self, node: exp.Expr) -> exp.Expr:
-        """In ORDER BY, a bare name means the selected column of that name."""
-        bare = isinstance(node, exp.Column) and not node.table
-        same = (item for item in self._items if isinstance(item, exp.Column) and fold(item.name) == fold(node.name))
-        return next(same, node) if bare else node
 
     def _public(self, node: exp.Expr) -> Expr:
         """Privacy: what is released may depend on group keys and noisy aggregates, and nothing else."""

@@ -76,7 +76,8 @@ class Sources:
         unique = {frozenset([] if key.about.tie == PERSON else [key]): False for key in keys}
         most = table.max_rows_per_person
         unique |= {frozenset(): False} if most == 1 else {}
-        shaped = Shaped(Read(table, columns), table.name, most, bool(most), unique, int(frozenset() not in unique))
+        degree = int(frozenset() not in unique)
+        shaped = Shaped(Read(table, columns), table.name, most, bool(most), unique, degree, once=frozenset(columns))
         return Source(shaped, tuple(columns))
 
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 from sqlglot import exp
 
 from dither.compiler.calls import call, case
+from dither.compiler.context import Context
 from dither.compiler.expressions import TRUE, About, Expr, Field, Literal, is_id
 from dither.compiler.facts import Facts
 from dither.compiler.folds import Folds
-from dither.compiler.joins import Shaped, equal, ids_of, join
-from dither.compiler.nulls import when_null
+from dither.compiler.joins import Shaped, equal, ids_of, is_tied, join
 from dither.compiler.parse import allow, is_aggregate, text_of, unsupported
 from dither.compiler.relations import Fold, Group, Join, Lookup, fields_in, fields_of
 from dither.errors import Refusal
@@ -21,6 +21,7 @@ from dither.errors import Refusal
 if TYPE_CHECKING:
     from dither.compiler.block import Block
 
+_UNKNOWN = Literal(None, "boolean")
 _PLAIN = ("expressions", "from_", "joins", "where", "with_", "distinct")
 
 
@@ -33,11 +34,18 @@ def holds(node: exp.Expr, test: Callable[[exp.Expr], bool]) -> bool:
     return any(map(test, node.walk(prune=lambda part: isinstance(part, exp.Query))))
 
 
+def unwrapped(query: exp.Expr) -> exp.Expr:
+    """Without brackets, unless they carry a clause of their own."""
+    while isinstance(query, exp.Subquery) and not any(value for name, value in query.args.items() if name != "this"):
+        query = query.this
+    return query
+
+
 def look_up(node: exp.Expr, around: Block, open_block: type[Block]) -> tuple[Shaped, Expr]:
     """The rows around a subquery with what it needs added, and its value on them."""
     allow(node, ("this", "query"))
     context, scalar = around.context, isinstance(node, exp.Subquery)
-    query = (node.args["query"] if isinstance(node, exp.In) else node.this).unnest()
+    query = unwrapped(node.args["query"] if isinstance(node, exp.In) else node.this)
     subjects = []
     if isinstance(node, exp.In):
         subjects = [
@@ -45,7 +53,7 @@ def look_up(node: exp.Expr, around: Block, open_block: type[Block]) -> tuple[Sha
         ]
 
     values: list[Expr]
-    if _is_plain(query, aggregates=scalar, limited=isinstance(node, exp.Exists)):
+    if isinstance(query, exp.Select) and _is_plain(query, aggregates=scalar, limited=isinstance(node, exp.Exists)):
         block = open_block(query, around.sources, around.scope)
         block.refuse_unmatched("A subquery")
         folds = Folds(context, block.facts, block.shaped, block.on_rows, may_be_empty=True)
@@ -65,24 +73,43 @@ def look_up(node: exp.Expr, around: Block, open_block: type[Block]) -> tuple[Sha
         raise Refusal("bad_sql", f"{text_of(node)} mixes aggregates and plain columns.", "Aggregate them all.")
     own = fields_in([*values, *(arg for fold in folds.found.values() for arg in fold.args)]) - set(folds.found)
     if scalar and not conditions and not inner.private and own <= fields_of(inner.rows):
-        rows = context.public.distinct(Group(inner.rows, {}, folds.found), values, 1)
-        empty = when_null(values[0], folds.found, context.public.evaluate) or Literal(None, values[0].type)
-        return around.shaped, Literal(rows[0][0], values[0].type) if rows else empty
+        ((constant,),) = context.public.distinct(Group(inner.rows, {}, folds.found), values, 1)
+        return around.shaped, Literal(constant, values[0].type)
     if scalar:
-        return _attached(node, around, inner, conditions, folds.found), values[0]
+        return _attached(node, context, around.shaped, inner, conditions, folds.found), values[0]
 
     found = context.field("integer", text_of(node), About())
-    conditions = [*conditions, *(equal(subject, value) for subject, value in zip(subjects, values, strict=False))]
-    shaped = _attached(node, around, inner, conditions, {found: Fold("count", (TRUE,))})
+    equalities = [equal(subject, value) for subject, value in zip(subjects, values, strict=False)]
+    shaped = _attached(node, context, around.shaped, inner, [*conditions, *equalities], {found: Fold("count", (TRUE,))})
     matched = call("not", call("is_null", found))
-    unknown = [(call("is_null", subject), Literal(None, "boolean")) for subject in subjects if not is_id(subject)]
-    return shaped, case(unknown, matched) if unknown else matched
+    # A NULL on either side makes IN unknown rather than false, which matters anywhere but in a plain condition.
+    doubtful = [pair for pair in zip(subjects, values, strict=False) if not all(map(is_id, pair))]
+    if not doubtful or _is_condition(node):
+        return shaped, matched
+    if len(doubtful) > 1:
+        raise unsupported(node.parent or node, "With several columns that may be NULL, use NOT EXISTS.")
+    ((subject, value),) = doubtful
+    others = [*conditions, *(each for each in equalities if each != equal(subject, value))]
+    if inner.private and not is_tied(shaped, inner, others):  # Other people's NULLs must not count.
+        return shaped, case([(call("is_null", subject), _UNKNOWN)], matched)
+    rows, known = (context.field("integer", text_of(node), About()) for _ in range(2))
+    shaped = _attached(
+        node, context, shaped, inner, others, {rows: Fold("count", (TRUE,)), known: Fold("count", (value,))}
+    )
+    unknown = call(
+        "and", call(">", rows, Literal(0, "integer")), call("or", call("is_null", subject), call("<", known, rows))
+    )
+    return shaped, case([(matched, TRUE), (unknown, _UNKNOWN)], Literal(False, "boolean"))
 
 
-def _is_plain(query: exp.Expr, aggregates: bool, limited: bool) -> bool:
+def _is_condition(node: exp.Expr) -> bool:
+    while isinstance(node.parent, exp.And | exp.Or | exp.Paren):
+        node = node.parent
+    return isinstance(node.parent, exp.Where)
+
+
+def _is_plain(query: exp.Select, aggregates: bool, limited: bool) -> bool:
     """Whether it is only a FROM, a WHERE and values. Only such a subquery may name the columns around it."""
-    if not isinstance(query, exp.Select):
-        return False
     clauses = {name for name, value in query.args.items() if value} - {*_PLAIN}
     if limited and clauses == {"limit"} and query.args["limit"].expression == exp.Literal.number(1):
         clauses = set()
@@ -95,8 +122,9 @@ def _is_plain(query: exp.Expr, aggregates: bool, limited: bool) -> bool:
     return not (clauses or distinct_on or starred or any(holds(item, special) for item in query.expressions))
 
 
-def _attached(node: exp.Expr, around: Block, inner: Shaped, conditions: list[Expr], folds: dict[Field, Fold]) -> Shaped:
-    left = around.shaped
+def _attached(
+    node: exp.Expr, context: Context, left: Shaped, inner: Shaped, conditions: list[Expr], folds: dict[Field, Fold]
+) -> Shaped:
     if inner.private and not left.private:
         raise Refusal(
             "public_side",
@@ -108,7 +136,7 @@ def _attached(node: exp.Expr, around: Block, inner: Shaped, conditions: list[Exp
     if not (fields_in(conditions) <= reach and used <= fields_of(inner.rows)):
         raise unsupported(node, "A subquery may name the columns of the query just around it, in its WHERE only.")
     try:  # Only the matches of one row are made at a time, so a lookup does not add to the product of joins.
-        rows = join(replace(left, degree=0), replace(inner, degree=0), conditions, around.context.public, True).rows
+        rows = join(replace(left, degree=0), replace(inner, degree=0), conditions, context.public, True).rows
     except Refusal as refusal:
         if refusal.code != "two_owners":
             raise

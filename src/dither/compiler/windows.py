@@ -14,7 +14,7 @@ from dither.compiler.facts import Facts
 from dither.compiler.folds import Folds
 from dither.compiler.joins import Shaped
 from dither.compiler.parse import allow, text_of, unsupported
-from dither.compiler.relations import Fold, Frame, Over, Rows, Sort, Window
+from dither.compiler.relations import Fold, Frame, Over, Rows, Sort, Window, fields_in
 from dither.errors import Refusal, clip
 from dither.policy.model import fold
 
@@ -122,6 +122,9 @@ class Windows:
         return [field for folds in whole for field, each in folds.found.items() if each.function == "row_number"]
 
     def applied(self, rows: Rows) -> Rows:
+        results = {field for folds in self._found.values() for field in folds.found}
         for over, folds in self._found.items():
+            if results & fields_in([*over.exprs, *(arg for each in folds.found.values() for arg in each.args)]):
+                raise Refusal("unsupported", "A window inside another is not supported.", "Put it in a subquery.")
             rows = Window(rows, folds.found, over)
         return rows

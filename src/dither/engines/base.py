@@ -32,7 +32,7 @@ class Dialect:
 @dataclass(frozen=True)
 class Relation:
     """A table: `sql` selects the columns named, and `person`. That is NULL where a row names nobody, and
-    0 throughout a table that has no person's column. Equal ids give equal keys in all of a charge's tables."""
+    0 throughout a table that has no column of ids. Equal ids give equal keys in all of a charge's tables."""
 
     sql: str
     columns: Mapping[Column, str]

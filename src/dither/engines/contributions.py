@@ -135,10 +135,11 @@ class Contributions:
         return f"CAST({f'{distance} * ' * squared}{distance} / {real(grid.step)} AS BIGINT)"
 
     def _leaders(self) -> list[int]:
-        return [index for index, grid in enumerate(self.sizing.grids) if grid and self.scan.together(index)]
+        return [index for index, grid in enumerate(self.sizing.grids) if grid and self._together(index)]
 
     def _together(self, index: int) -> list[tuple[Measure, Grid]]:
-        return [(self.scan.measures[i], grid) for i in self.scan.together(index) if (grid := self.sizing.grids[i])]
+        grids = {each: grid for each, grid in enumerate(self.sizing.grids) if grid}
+        return [(self.scan.measures[each], grids[each]) for each in self.scan.together(index, grids)]
 
     def _names(self, index: int) -> list[str]:
         return [f"part{index}_{part}" for part in range(sum(measure.parts for measure, _ in self._together(index)))]

@@ -1,7 +1,8 @@
 """Write folds: aggregates and window functions over one person's rows.
 
 Privacy: each is a function of the person's rows as a set, whatever order the engine has them in, since
-that order changes when someone else is added. Sums are of integers, and ties are settled by value.
+that order changes when someone else is added. Sums are of integers or in order of value, and ties
+are settled by value.
 """
 
 from __future__ import annotations
@@ -28,6 +29,8 @@ def fold_sql(field: Field, fold: Fold, args: Sequence[str], over: str = "") -> s
             whole, *rest = (f"CAST(sum({arg}){over} AS FLOAT8)" for arg in args)
             total = f"({whole} + {rest[0]} / {FRACTION_STEPS})" if rest else whole
             return total if fold.function == "sum" else f"({total} / NULLIF(count({args[0]}){over}, 0))"
+        case "var_samp" | "var_pop":
+            return f"{fold.function}({args[0]} ORDER BY {args[0]})"
         case "arg_min" | "arg_max":
             value, by = args
             order = f"{by} {'DESC' if fold.function == 'arg_max' else 'ASC'}, {value}"
@@ -49,6 +52,8 @@ def over_sql(fold: Fold, over: Over, exprs: Sequence[str], columns: Sequence[str
         for expr, sort in zip(sorts, over.order, strict=True)
     ]
     frame = Frame(None, None) if over.frame.by == "peers" and not order else over.frame
+    if _among_peers(fold, over):
+        return f" OVER (PARTITION BY {', '.join(['person', *exprs])})"
     if fold.function in (*_OF_ROWS, *_OF_FRAMES) or (frame.by == "rows" and fold.function not in _OF_PEERS):
         order += columns
     clauses = [f"PARTITION BY {', '.join(['person', *partition])}", *[f"ORDER BY {', '.join(order)}"] * bool(order)]
@@ -56,6 +61,16 @@ def over_sql(fold: Fold, over: Over, exprs: Sequence[str], columns: Sequence[str
         unit = "ROWS" if frame.by == "rows" else "RANGE"
         clauses.append(f"{unit} BETWEEN {_end(frame.start, 'PRECEDING')} AND {_end(frame.end, 'FOLLOWING')}")
     return f" OVER ({' '.join(clauses)})"
+
+
+def as_written(fold: Fold, over: Over) -> Fold:
+    """Rows that tie must agree on the first or last of themselves, so that is taken by value."""
+    return Fold("min" if fold.function == "first_value" else "max", fold.args) if _among_peers(fold, over) else fold
+
+
+def _among_peers(fold: Fold, over: Over) -> bool:
+    edge = over.frame.start if fold.function == "first_value" else over.frame.end
+    return fold.function in _OF_FRAMES and over.frame.by == "peers" and bool(over.order) and edge == 0
 
 
 def _end(offset: int | None, open_side: str) -> str:

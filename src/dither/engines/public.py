@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from dither.compiler.expressions import Expr, Row, Slot
-from dither.compiler.relations import Rows, fields_in, is_private, reads
+from dither.compiler.relations import Rows, fields_in, is_private, most_pairs, reads
 from dither.engines.base import Engine
 from dither.engines.steps import Steps
 from dither.engines.tables import Tables, with_links
@@ -39,7 +39,7 @@ class PublicTables:
         prepared = self._engine.prepare(with_links(reads(rows, fields)))
         try:
             with prepared.session() as session:
-                steps = Steps(Tables(prepared, session), prepared.dialect, session.keep)
+                steps = Steps(Tables(prepared, session), prepared.dialect, session.keep, most_pairs(rows))
                 items = {f"value{index}": expr for index, expr in enumerate(exprs)}
                 return session.fetch(
                     f"{head} ({steps.project(steps.sql(rows, fields), fields, items)}) AS public {tail}"

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from dither.compiler.expressions import Literal, Row, Slot
 from dither.compiler.passes import FULL_WEIGHT, Candidates, Cells, NormTally, Sizing, Totals, ValueTally
 from dither.compiler.plan import Scan
+from dither.compiler.relations import most_pairs, steps_of
 from dither.engines.base import Dialect, Engine, Prepared, Session
 from dither.engines.candidates import weighed
 from dither.engines.contributions import Contributions, real
@@ -22,6 +23,7 @@ from dither.engines.rows import cells_sql, merged_sql, rows_sql, value_names
 from dither.engines.steps import Steps
 from dither.engines.tables import Tables, with_links
 from dither.engines.weights import bands_sql, heads_sql, row_limit, totals_sql, weights_sql
+from dither.errors import DitherError, Refusal
 
 # Places in a tally stop at these sizes, so that taking their logarithm cannot fail.
 _SMALLEST, _LARGEST = 2.0**-200, 2.0**200
@@ -36,7 +38,8 @@ class Snapshot:
         self._fetch, self._arrays = cache(session.fetch), cache(session.arrays)
         self._names = value_names(scan, dialect)
         self._carried = [name for expr, name in self._names.items() if not isinstance(expr, Literal)]
-        self._rows = rows_sql(scan, Steps(tables, dialect, self._keep).sql(scan.rows, scan.fields), dialect)
+        steps = Steps(tables, dialect, self._keep, most_pairs(scan.rows))
+        self._rows = rows_sql(scan, steps.sql(scan.rows, scan.fields), dialect)
         if not scan.grouping.private:
             self._rows = cells_sql(f"({self._rows})", scan.grouping.keys, (), self._carried, dialect)
 
@@ -98,6 +101,9 @@ class Snapshot:
         value = self._names[self._scan.measures[measure].value]
         return Ranks(self._by(cells), value, self._dialect, self._keep, self._arrays)
 
+    def make_rows(self) -> str:
+        return self._keep(self._rows, first=True)
+
     def close(self) -> None:
         self._session.drop(self._kept.values())
 
@@ -107,11 +113,11 @@ class Snapshot:
         return self._kept[sql]
 
     def _candidates(self, step: Candidates) -> tuple[str, str]:
-        return weighed(self._keep(self._rows, first=True), self._scan.grouping.keys, step, self._dialect, self._keep)
+        return weighed(self.make_rows(), self._scan.grouping.keys, step, self._dialect, self._keep)
 
     def _by(self, cells: Cells) -> str:
         """The rows, each with its `cell`."""
-        rows, grouping = self._keep(self._rows, first=True), self._scan.grouping
+        rows, grouping = self.make_rows(), self._scan.grouping
         if grouping.private:
             rows = self._keep(cells_sql(rows, grouping.keys, cells.chosen, self._carried, self._dialect))
         return self._keep(merged_sql(rows, cells.merge, self._carried, self._dialect)) if cells.merge else rows
@@ -143,7 +149,18 @@ class Snapshot:
 
 
 def prepare(engine: Engine, scans: Sequence[Scan]) -> Prepared:
-    return engine.prepare(with_links(read for scan in scans for read in scan.reads))
+    """Find the sources. A scan of several steps is also tried on empty tables, so that one which the
+    engine cannot run is refused before it is paid for."""
+    prepared = engine.prepare(with_links(read for scan in scans for read in scan.reads))
+    if elaborate := [scan for scan in scans if len(list(steps_of(scan.rows))) > 2]:
+        try:
+            with prepared.session() as session:
+                tables = Tables(prepared, session, empty=True)
+                for scan in elaborate:
+                    Snapshot(scan, tables, session, prepared.dialect).make_rows()
+        except (DitherError, RecursionError):
+            raise Refusal("too_large", "The query is too deeply nested for the engine.", "Simplify it.") from None
+    return prepared
 
 
 @contextmanager

@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable, Mapping
 
 from dither.compiler.expressions import TRUE, Expr, Field, Literal
 from dither.compiler.relations import (
-    MAX_PAIRS,
     Compute,
     Fields,
     Fold,
@@ -26,14 +25,14 @@ from dither.compiler.relations import (
     is_private,
 )
 from dither.engines.base import Dialect
-from dither.engines.folds import fold_sql, over_sql
+from dither.engines.folds import as_written, fold_sql, over_sql
 from dither.engines.projection import Projection, literal
 from dither.engines.tables import Tables
 
 
 class Steps:
-    def __init__(self, tables: Tables, dialect: Dialect, keep: Callable[[str], str]) -> None:
-        self._tables, self._dialect, self._keep = tables, dialect, keep
+    def __init__(self, tables: Tables, dialect: Dialect, keep: Callable[[str], str], most_pairs: int) -> None:
+        self._tables, self._dialect, self._keep, self._most_pairs = tables, dialect, keep, most_pairs
 
     def sql(self, rows: Rows, wanted: Fields) -> str:
         given = [(self.sql(source, needed), needed) for source, needed in inputs(rows, wanted)]
@@ -52,6 +51,8 @@ class Steps:
                 keys, folds = {each.name: expr for each, expr in rows.keys.items()}, _among(rows.folds, fields)
                 args, items = self._folds(folds)
                 source, by = self.project(*given[0], keys | args), ", ".join(["person", *keys])
+                if not (keys or is_private(rows)):  # An aggregate of no public rows still has its one row.
+                    return f"{_select('0 * count(*) AS person', *items)} FROM ({source}) AS grouped"
                 select = _select("person", *(each.name for each in fields if each in rows.keys), *items)
                 return f"{select} FROM ({source}) AS grouped GROUP BY {by}"
             case Window():
@@ -68,32 +69,29 @@ class Steps:
         return f"{_select(*(kept or ['person']), *named)} FROM {projection.over(source)}{condition}"
 
     def _folds(
-        self, folds: Mapping[Field, Fold], over: Callable[[Fold], str] = lambda fold: ""
+        self, folds: Mapping[Field, Fold], over: Mapping[Field, str] | None = None
     ) -> tuple[dict[str, Expr], list[str]]:
         """The arguments to compute first, by name, and the folds of them."""
         names: dict[Expr, str] = {}
-
-        def argument(arg: Expr) -> str:
-            return (
-                literal(self._dialect, arg) if isinstance(arg, Literal) else names.setdefault(arg, f"arg{len(names)}")
-            )
-
-        items = [
-            f"{fold_sql(field, fold, list(map(argument, fold.args)), over(fold))} AS {field.name}"
-            for field, fold in folds.items()
-        ]
+        items = []
+        for field, fold in folds.items():
+            args = [
+                literal(self._dialect, arg)
+                if isinstance(arg, Literal) and not fold.function.startswith("arg_")
+                else names.setdefault(arg, f"arg{len(names)}")
+                for arg in fold.args
+            ]
+            items.append(f"{fold_sql(field, fold, args, over[field] if over else '')} AS {field.name}")
         return {name: arg for arg, name in names.items()}, items
 
     def _window(self, rows: Window, fields: list[Field], source: str, needed: Fields) -> str:
         exprs = {f"by{index}": expr for index, expr in enumerate(rows.over.exprs)}
         carried: dict[str, Expr] = {each.name: each for each in _ordered(needed)}
-        args, items = self._folds(
-            _among(rows.folds, fields), lambda fold: over_sql(fold, rows.over, [*exprs], [*carried])
-        )
-        source = self.project(source, needed, carried | exprs | args)
-        return (
-            f"{_select('person', *(each.name for each in fields if each in needed), *items)} FROM ({source}) AS ordered"
-        )
+        folds = _among(rows.folds, fields)
+        over = {field: over_sql(fold, rows.over, [*exprs], [*carried]) for field, fold in folds.items()}
+        args, items = self._folds({field: as_written(fold, rows.over) for field, fold in folds.items()}, over)
+        select = _select("person", *(each.name for each in fields if each in needed), *items)
+        return f"{select} FROM ({self.project(source, needed, carried | exprs | args)}) AS ordered"
 
     def _join(
         self, join: Join, fields: list[Field], given: list[tuple[str, Fields]], folds: Mapping[Field, Fold] | None
@@ -137,11 +135,11 @@ class Steps:
 
     def _cut(self, sides: list[tuple[str, list[str]]], keys: int) -> list[tuple[str, list[str]]]:
         """Both sides, with anyone who would make too many pairs cut to their first rows in the order of
-        all columns. So a join gives a person at most MAX_PAIRS rows, or as many as went into it.
+        all columns. So a join gives a person at most that many rows, or as many as went into it.
 
         Privacy: who is cut, and to which rows, depends on that person's rows alone.
         """
-        most, kept = math.isqrt(MAX_PAIRS), [self._keep(sql) for sql, _ in sides]
+        most, kept = math.isqrt(self._most_pairs), [self._keep(sql) for sql, _ in sides]
         everyone = " UNION ALL ".join(f"SELECT person FROM {each} AS side" for each in kept)
         busy = self._keep(f"SELECT person AS busy FROM ({everyone}) AS sides GROUP BY 1 HAVING count(*) > {2 * most}")
         by = ", ".join(["person", *(f"key{index}" for index in range(keys))])
@@ -154,7 +152,7 @@ class Steps:
         crowded = self._keep(
             "SELECT person AS crowded FROM (SELECT person, count(*) AS size, "
             f"CASE WHEN {present} THEN sum(side) * sum(1 - side) END AS pairs FROM ({tallied}) AS sides GROUP BY {by}"
-            f") AS matches GROUP BY 1 HAVING sum(pairs) > GREATEST({MAX_PAIRS}, sum(size))"
+            f") AS matches GROUP BY 1 HAVING sum(pairs) > GREATEST({self._most_pairs}, sum(size))"
         )
         cut = []
         for source, (_, names) in zip(kept, sides, strict=True):

@@ -26,12 +26,19 @@ class Tables:
     a join finds. A lone table that is read once needs no copy, and is `streamed`.
     """
 
-    def __init__(self, prepared: Prepared, session: Session, streamed: Table | None = None) -> None:
+    def __init__(
+        self, prepared: Prepared, session: Session, streamed: Table | None = None, empty: bool = False
+    ) -> None:
+        """If `empty`, no source is read, and tables with no rows stand in."""
         self._relations, self._session, self.streamed = prepared.relations, session, streamed
-        self._stored = {
-            table: f"({relation.sql})" if table is streamed else session.keep(relation.sql, reading=table)
-            for table, relation in prepared.relations.items()
-        }
+        self._stored: dict[Table, str] = {}
+        for table, relation in prepared.relations.items():
+            if empty:
+                types = prepared.dialect.types
+                nulls = (f"CAST(NULL AS {types[column.type]}) AS {name}" for column, name in relation.columns.items())
+                self._stored[table] = f"(SELECT {', '.join(['0 AS person', *nulls])} WHERE FALSE)"
+            else:
+                self._stored[table] = f"({relation.sql})" if table is streamed else session.keep(relation.sql, table)
         self._owned: dict[Table, str] = {}
         for table in self._stored:
             self.rows(table)
@@ -48,14 +55,16 @@ class Tables:
         if table.link is None:
             return self._stored[table]
         if table not in self._owned:
-            link = table.link
+            link, columns = table.link, self._relations[table].columns.values()
+            ours, theirs = self.column(table, link.column), self.column(link.parent, link.key)
+            if table.id_column:  # Ids are matched as people, since one typed value may stand for two.
+                ours, theirs = "children.person", "person"
             owners = (
-                f"SELECT {self.column(link.parent, link.key)} AS parent, min(person) AS owner "
+                f"SELECT {theirs} AS parent, min(person) AS owner "
                 f"FROM {self.rows(link.parent)} AS parents GROUP BY 1 HAVING min(person) = max(person)"
             )
             self._owned[table] = self._session.keep(
-                f"SELECT owner AS person, {', '.join(self._relations[table].columns.values())} "
-                f"FROM {self._stored[table]} AS children "
-                f"JOIN ({owners}) AS owners ON {self.column(table, link.column)} = parent"
+                f"SELECT owner AS person, {', '.join(columns)} FROM {self._stored[table]} AS children "
+                f"JOIN ({owners}) AS owners ON {ours} = parent"
             )
         return self._owned[table]

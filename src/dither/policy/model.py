@@ -106,6 +106,11 @@ class Table:
         """The table that names this one's people."""
         return self.link.parent.root if self.link else self
 
+    @property
+    def id_column(self) -> Column | None:
+        """The column that holds the person's id: their own, or a link that leads straight to it."""
+        return self.link.column if self.link and self.link.key == self.link.parent.id_column else self.person
+
     def column(self, name: str) -> Column | None:
         return next((column for column in self.columns if fold(column.name) == fold(name)), None)
 

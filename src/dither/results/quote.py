@@ -21,6 +21,8 @@ class Noise:
     margin: float | None
     #: Whether these must be multiplied by a cap that is still to be bought.
     per_cap: bool
+    #: Whether they can be set beside a wanted error: not ranks, nor multiples of an unknown size of value.
+    own_units: bool
     #: Their units where those are not the aggregate's own, and what they assume.
     basis: str
 

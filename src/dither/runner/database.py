@@ -109,7 +109,7 @@ class Database:
             if epsilon is not None or rho is not None:
                 raise Refusal("bad_error", "A quote takes an amount or a wanted error, not both.", "Leave one out.")
             currency = balance.budget.currency
-            return at(**{currency: quoting.amount_for(float(positive(error, "error")), lambda n: at(**{currency: n}))})
+            return quoting.for_error(float(positive(error, "error")), lambda amount: at(**{currency: amount}))
 
     @contextlib.contextmanager
     def _reporting_what_remains(self) -> Iterator[None]:

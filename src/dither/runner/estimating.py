@@ -92,11 +92,12 @@ class _Level:
         """The mean square about the estimated mean, less what that estimate's own error may add to it."""
         index, rows, centre = formula.squares or 0, self._rows(formula), np.nan_to_num(mean.value)
         grid, (low, high) = self._values(formula).grid, self._bounds(formula)
-        bounded = self._measures[index].kind == "spread"
-        squares = self._form(index, 0, (grid.unit * grid.step) ** 2 if bounded else 1)
-        about = [*squares, *_times(self._excess(formula), -2 * centre), *_times(rows, centre**2)]
-        found = intervals.ratio(about, rows, self._k, 0 if bounded else 1)
-        rounding = 2 * grid.unit * grid.step**2
+        bounded, size = self._measures[index].kind == "spread", grid.unit * grid.step
+        # In units of the values' size, so that the variance of a square cannot overflow.
+        squares, middle = self._form(index, 0, 1 if bounded else size**-2), centre / size
+        about = [*squares, *_times(self._excess(formula), -2 * middle / size), *_times(rows, middle**2)]
+        found = intervals.ratio(about, rows, self._k, 0 if bounded else 1).map(lambda each: each * size**2)
+        rounding = 2 * size * grid.step
         least = found.low - np.maximum(mean.high - centre, centre - mean.low) ** 2 - rounding
         count = intervals.total(rows, self._k, only_grows=True).value
         with np.errstate(all="ignore"):

@@ -8,7 +8,7 @@ from fractions import Fraction
 from dither.budget.cost import SYMBOLS, show
 from dither.compiler.measures import size_of
 from dither.compiler.plan import Measure, Plan
-from dither.compiler.relations import MAX_PAIRS, multiplies
+from dither.compiler.relations import Join, most_pairs, steps_of
 from dither.mechanisms import distinct
 from dither.mechanisms.ladder import hidden_people, reach
 from dither.policy.model import Table
@@ -92,9 +92,10 @@ def notes(plan: Plan, draw: Draw, table: Tabulated) -> tuple[str, ...]:
         said.append(
             f"{' and '.join(labels)}: a lower bound, which may lack values held only by a few people with very many."
         )
-    if multiplies(plan.scan.rows):
+    if any(isinstance(step, Join) and step.many for step in steps_of(plan.scan.rows)):
+        pairs = most_pairs(plan.scan.rows)
         said.append(
-            f"Anyone whose rows would make more than {MAX_PAIRS:,} pairs in a join is cut to {math.isqrt(MAX_PAIRS):,} "
+            f"Anyone whose rows would make more than {pairs:,} pairs in a join is cut to {math.isqrt(pairs):,} "
             "rows on each side of it."
         )
     counts = {aggregate.slot for aggregate in plan.aggregates if aggregate.kind == "count"}
@@ -136,8 +137,10 @@ def _whose(table: Table) -> str:
 
 def _declared_limits(plan: Plan) -> list[str]:
     limits, rows = [], plan.scan.max_rows
-    if rows and plan.scan.declared_rows:
-        limits.append(f"a person with more than {_count(rows, 'row')} is scaled down to {rows:,}")
+    distincts = [measure.kind == "distinct" for measure in plan.scan.measures]
+    if rows and plan.scan.declared_rows and not all(distincts):
+        aside = ", except in a count of distinct values" * any(distincts)
+        limits.append(f"a person with more than {_count(rows, 'row')} is scaled down to {rows:,}{aside}")
     for index, measure in enumerate(plan.scan.measures):
         label = " and ".join(
             aggregate.label

@@ -100,12 +100,11 @@ class _Run:
                 grids[index] = centred and Grid.spanning((centred.unit * centred.step) ** 2, centred.origin)
             else:
                 grids[index] = self._buy_grid(cells, index) if measure.buys_size else declared_grid(measure)
-        partners = {index: self._measures[index].partner for index in grids}
-        sized = {i: grid for i, grid in grids.items() if grid and grids[i if (j := partners[i]) is None else j]}
+        sized = {index: grid for index, grid in grids.items() if grid}
         euclidean = frozenset(index for index in sized if is_euclidean(self._plan, self._measures[index]))
         sizing = Sizing(tuple(map(sized.get, range(len(self._measures)))), euclidean)
         for index in sized:
-            if together := self._plan.scan.together(index):
+            if together := self._plan.scan.together(index, sized):
                 self._total(cells, {each: sized[each] for each in together}, sizing)
 
     def _buy_grid(self, cells: Cells, index: int) -> Grid | None:

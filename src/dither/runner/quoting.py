@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from dither.budget.cost import Cost
 from dither.budget.spend import Spend
-from dither.compiler.plan import Aggregate, Formula, Plan
+from dither.compiler.plan import Aggregate, Formula, Measure, Plan
+from dither.compiler.pricing import check_large_enough
 from dither.errors import Refusal
 from dither.mechanisms import distinct
 from dither.mechanisms.calibration import choice_epsilon, deviation, noise_scale
@@ -20,6 +21,7 @@ from dither.mechanisms.intervals import multiplier
 from dither.mechanisms.quantiles import fewest_rows, rank_deviation
 from dither.results.quote import Noise, Quote
 from dither.runner.measuring import is_euclidean
+from dither.runner.ranking import SMALL_CAP
 from dither.runner.selecting import people_needed
 
 #: The odds that a search for the size of values must overcome, as a logarithm.
@@ -31,8 +33,10 @@ _CAP_NOTE = (
 
 
 def quote(plans: Mapping[str, Plan], people: int | None, remaining: Cost) -> Quote:
-    first, notes = next(iter(plans.values())), []
-    noise = [_Outlook(plan, people).noise(name, each) for name, plan in plans.items() for each in plan.aggregates]
+    first, notes, noise = next(iter(plans.values())), [], list[Noise]()
+    for name, plan in plans.items():
+        check_large_enough(plan.spend)
+        noise += [line for each in plan.aggregates for line in _Outlook(plan, people).noise(name, each)]
     if any(each.per_cap for each in noise):
         notes.append(_CAP_NOTE)
     for name, plan in plans.items():
@@ -52,28 +56,33 @@ def warnings_of(plans: Mapping[str, Plan], people: int | None) -> tuple[str, ...
     )
 
 
-def amount_for(error: float, quote_at: Callable[[Fraction], Quote]) -> Fraction:
-    """The least amount, to three digits, at which every margin that can be foreseen is within `error`."""
-
-    def worst(amount: Fraction) -> float:
-        margins = [each.margin for each in quote_at(amount).noise if each.margin is not None]
-        if not margins:
-            basis = quote_at(amount).noise[0].basis
-            raise Refusal(
-                "no_quote", f"The error cannot be foreseen: it {basis}.", "Ask for a quote at a given epsilon."
-            )
-        return max(margins)
+def for_error(error: float, quote_at: Callable[[Fraction], Quote]) -> Quote:
+    """The quote for the least amount, to three digits, at which every margin is within `error`."""
 
     def amount(step: int) -> Fraction:
         return (100 + step % 900) * Fraction(10) ** (step // 900 - 2)
 
-    low, high = -6 * 900, 12 * 900
-    if worst(amount(high)) > error:
+    def enough(step: int) -> bool:
+        try:
+            return all((each.margin or 0) <= error for each in quote_at(amount(step)).noise)
+        except Refusal:  # Too little to be accepted at all.
+            return False
+
+    low, high = -13 * 900, 12 * 900
+    for each in quote_at(amount(high)).noise:
+        if each.margin is None or not each.own_units:
+            message = f"The error of {each.aggregate} cannot be foreseen ({each.basis})."
+            raise Refusal("no_quote", message, "Declare what is missing, or ask for a quote at a given epsilon.")
+    if not enough(high):
         raise Refusal("no_quote", "No epsilon that protects anyone gives so small an error.", "Allow a larger one.")
     while low < high:
         middle = (low + high) // 2
-        low, high = (low, middle) if worst(amount(middle)) <= error else (middle + 1, high)
-    return amount(high)
+        low, high = (low, middle) if enough(middle) else (middle + 1, high)
+    found = quote_at(amount(high))
+    per_cap = (
+        "This amount is per unit of cap: it gives that error only if people have one row each. Multiply it by the cap."
+    )
+    return replace(found, warnings=(per_cap, *found.warnings)) if any(each.per_cap for each in found.noise) else found
 
 
 @dataclass(frozen=True)
@@ -87,30 +96,41 @@ class _Outlook:
         guesses = (table.expected_people or table.root.expected_people for table, _ in self.plan.scan.reads)
         return self.given or max(filter(None, guesses), default=None)
 
-    def noise(self, name: str, aggregate: Aggregate) -> Noise:
-        formula, scan = aggregate.formulas[0], self.plan.scan
-        size, basis = self._deviation(formula), []
-        per_cap = any(scan.measures[index].cap is None for index in formula.measures)
-        if formula.kind == "quantile":
-            basis.append("in rows of rank, not in the value's units")
-        elif size is None:
-            basis.append("depends on the size of what it divides by")
-        elif formula.kind in ("mean", "variance", "ratio"):
-            groups = scan.grouping.groups(0)
+    def noise(self, name: str, aggregate: Aggregate) -> list[Noise]:
+        """In the finest groups and, where there are subtotals, in the coarsest."""
+        levels = self.plan.scan.grouping.levels
+        finest, coarsest = (levels.index(pick(levels, key=len)) for pick in (max, min))
+        lines = [self._line(name, aggregate.label, aggregate.formulas[finest], finest)]
+        if coarsest != finest:
+            lines.append(self._line(name, f"{aggregate.label}, top subtotal", aggregate.formulas[coarsest], coarsest))
+        return lines
+
+    def _line(self, name: str, label: str, formula: Formula, level: int) -> Noise:
+        grouping, measures = self.plan.scan.grouping, [self.plan.scan.measures[each] for each in formula.measures]
+        size, groups, cells = self._deviation(formula), grouping.groups(level), grouping.groups()
+        basis = ["depends on the size of what it divides by"] * (size is None)
+        if size and measures[0].level is None and len(grouping.levels[level]) < len(grouping.exprs):
+            size = size * math.sqrt(cells / groups) if cells and groups else None
+            basis += ["grows with the root of the number of groups selected"] * (size is None)
+        if size and formula.kind in ("mean", "variance", "ratio"):
             size = size * (groups or 1) / self.people if self.people else None
-            assumed = f"{self.people or 0:,} people" + (
-                "" if groups == 1 else f" in {groups:,} equal groups" if groups else " in a group"
-            )
-            fewer = "" if scan.max_rows == 1 else ", with one row each; more rows give less"
-            basis.append(
-                f"for {assumed}{fewer}"
-                if self.people
-                else "needs the number of people: give people, or expected_people"
-            )
-        if per_cap and size is not None:
-            basis.insert(0, "per unit of cap")
+            basis.append(self._assumed(groups))
+        per_cap = size is not None and any(_buys_cap(measure) for measure in measures)
+        other_units = {
+            "in rows of rank": formula.kind == "quantile",
+            "of the variance, not its root": label.startswith("STDDEV"),
+            "the cap is on values": per_cap and any(measure.kind in ("total", "squares") for measure in measures),
+            "the cap is on distinct values, and cannot be declared": measures[0].kind == "distinct",
+        }
+        basis = ["per unit of cap"] * per_cap + [words for words, holds in other_units.items() if holds] + basis
         margin = size and size * multiplier(self.plan.spend.law, 1 - self.plan.confidence)
-        return Noise(name, aggregate.label, size, margin, per_cap and size is not None, "; ".join(basis))
+        return Noise(name, label, size, margin, per_cap, not any(other_units.values()), "; ".join(basis))
+
+    def _assumed(self, groups: int | None) -> str:
+        if not self.people:
+            return "needs the number of people: give people, or expected_people"
+        where = "" if groups == 1 else f" in {groups:,} equal groups" if groups else " in a group"
+        return f"for {self.people:,} people{where}" + ", with one row each" * (self.plan.scan.max_rows != 1)
 
     def warnings(self) -> list[str]:
         plan, people = self.plan, self.people
@@ -147,7 +167,9 @@ class _Outlook:
         if formula.kind == "quantile":
             ((index, which),) = formula.rows
             return rank_deviation(
-                self._spend(index), measures[index].cap or 1, float(measures[index].fractions[which][0])
+                self._spend(index),
+                1 if _buys_cap(measures[index]) else measures[index].cap or 1,
+                float(measures[index].fractions[which][0]),
             )
         if formula.values is None:
             return self._one(formula.rows[0][0]) * math.sqrt(len(formula.rows))
@@ -182,3 +204,7 @@ class _Outlook:
 
     def _together(self, index: int) -> list[int]:
         return self.plan.scan.together(index) or self.plan.scan.together(self.plan.scan.measures[index].partner or 0)
+
+
+def _buys_cap(measure: Measure) -> bool:
+    return measure.cap is None or (measure.kind == "quantile" and measure.cap > SMALL_CAP)

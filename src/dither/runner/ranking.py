@@ -27,7 +27,7 @@ _SIZE, _GLANCE, _LOOK = Fraction(2, 100), Fraction(4, 100), Fraction(20, 100)
 #: Measuring sides takes one of these shares, of which a part goes on the pooled quantile.
 _CHECKS, _POOLED = (Fraction(5, 100), Fraction(25, 100)), Fraction(1, 5)
 #: A declared cap up to this is used as it stands. One above the second figure caps nobody.
-_SMALL_CAP, _NO_CAP = 8, 1 << 40
+SMALL_CAP, _NO_CAP = 8, 1 << 40
 #: Among more people than this, those whom a glance misses are too few to be worth a closer look.
 _CROWD = 50_000
 #: Past both of these, a fine grid would take more time than all the rest.
@@ -72,7 +72,7 @@ def rank(
     else:
         scale = Scale.around(find_size(source, purse.take("size", _SIZE), sizes()), whole)
     cap, allowances, hidden = limit or 1, [Allowance()] * len(fractions), 0
-    if not limit or limit > _SMALL_CAP:
+    if not limit or limit > SMALL_CAP:
         census = _census(ranks.people(limit), purse, source)
         if census.people.sum() > _VAST_PEOPLE and groups > _VAST_GROUPS:
             scale = scale.coarser()

@@ -44,8 +44,8 @@ def select(plan: Plan, data: Snapshot, purse: Purse, source: RandomSource) -> Se
             places = select_keys(source, spend, data.weights(step), KEY_STEPS, step.most, grouping.floor)
             cut |= len(places) > room - len(found)
             found += data.values(step, sorted(places[: room - len(found)].tolist()))
-        # A value that looks like the cell of all others goes into that cell.
-        found = [row for row in found if not (key.other and row[1:] == other_values(key))]
+        if key.other and grouping.floor == 1:  # That cell is shown, so a value that looks like it joins it.
+            found = [row for row in found if row[1:] != other_values(key)]
         chosen.append(tuple(sorted(found, key=lambda row: [(value is None, value) for value in row])))
     return Selected(tuple(chosen), cut)
 

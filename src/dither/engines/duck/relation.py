@@ -45,11 +45,12 @@ def _people(parts: Mapping[Table, list[Stored]]) -> dict[tuple[Table, int], str]
     """Each part's key for a person. All take one form, so that a person has one key in every table."""
     found = {}
     for table, stored in parts.items():
-        for number, part in enumerate(stored if table.person else ()):
-            assert table.person
-            if (raw := _find(table.person, table, part)) is None:
-                raise _absent(table.person, table)
-            found[table, number] = raw, table.person
+        column, person = table.id_column, table.root.person
+        for number, part in enumerate(stored):
+            if column and person:
+                if (raw := _find(column, table, part)) is None:
+                    raise _absent(column, table)
+                found[table, number] = raw, replace(column, case_sensitive=person.case_sensitive)
     alike = len({raw.type for raw, _ in found.values()}) == 1
     type: Type = "text" if all(column.type == "text" for _, column in found.values()) else "integer"
     return {at: person_sql(raw.sql, raw.type, replace(column, type=type), alike) for at, (raw, column) in found.items()}

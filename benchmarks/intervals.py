@@ -24,6 +24,7 @@ AGGREGATES = {
     "variance": "VARIANCE(x)",
     "deviation": "STDDEV(x)",
     "distinct": "COUNT(DISTINCT tag)",
+    "shared": "COUNT(DISTINCT tag % 40)",
     "ratio": "SUM(y) / SUM(x)",
     "per person": "SUM(x) / COUNT(DISTINCT person)",
 }

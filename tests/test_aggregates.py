@@ -13,7 +13,8 @@ import dither
 
 def test_distinct_values_are_merged_only_after_people_are_bounded():
     rest, person = {"p": range(100), "x": range(100)}, {"p": [100] * 100, "x": range(100)}
-    assert check_neighbours(protect(rest), protect(joined(rest, person)), "SELECT COUNT(DISTINCT x) FROM t") == [0]
+    (move,) = check_neighbours(protect(rest), protect(joined(rest, person)), "SELECT COUNT(DISTINCT x) FROM t")
+    assert move == pytest.approx(1 - 100 / 243, rel=1e-4)  # Their head count, and no value.
     assert "a lower bound" in " ".join(protect(rest).query("SELECT COUNT(DISTINCT x) FROM t", 1).notes)
 
 

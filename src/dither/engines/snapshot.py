@@ -92,10 +92,10 @@ class Snapshot:
         return totals
 
     def distinct(self, cells: Cells, measure: int, limits: Sequence[int]) -> dict[tuple[int, int], int]:
-        """Distinct values, by rung and group."""
+        """Distinct values by rung and group, and after the groups, what each rung's people leave of its limit."""
         value = self._names[self._scan.measures[measure].value]
-        counts = self._fetch(distinct_sql(self._by(cells), value, limits, self._keep))
-        return {(rung, cell): count for rung, cell, count in counts}
+        counts, spares = map(self._fetch, distinct_sql(self._by(cells), value, limits, self._keep))
+        return {(rung, cell): n for rung, cell, n in counts} | {(rung, cells.count): int(n) for rung, n in spares}
 
     def ranks(self, cells: Cells, measure: int) -> Ranks:
         value = self._names[self._scan.measures[measure].value]

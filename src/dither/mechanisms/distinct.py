@@ -19,13 +19,17 @@ from dither.mechanisms.totals import Calibration
 
 #: The most pairs of group and value that a person on each rung has.
 LIMITS = tuple(3**rung for rung in range(14))
-#: Privacy: a person moves their own rung by at most its limit, and higher ones, whose limits are at least
-#: three times as large, by as much in all. That is 4/3 of a limit, so a rung's cap is 4/3 of its limit.
+#: Privacy: a person with k pairs moves their own rung by at most k, and higher ones, whose limits are at
+#: least three times as large, by k in all. So against caps of 4/3 of each limit they use k / limit of a
+#: cap. The rest of it goes to their rung's head count.
 USE = (4, 3)
+#: A person's pairs over what they leave of their rung's limit, on average.
+_PAIRS_PER_HEAD = 1.6
 
 
 def read_distinct(released: Floats, calibration: Calibration) -> Reading:
-    """`released` has a row of groups for each rung, in that rung's cap."""
+    """`released` has a row for each rung, in that rung's cap: its groups, and then its head count."""
+    released, heads = released[:, :-1], released[:, -1]
     law, (rungs, groups) = calibration.law, released.shape
     scores, sizes = released / calibration.deviation, np.array(LIMITS, float) * USE[0] / USE[1]
     pooled = rarity_of(law, groups, np.maximum(scores.sum(axis=1), 0) / math.sqrt(groups))[:, None]
@@ -45,6 +49,16 @@ def read_distinct(released: Floats, calibration: Calibration) -> Reading:
 
     best, likely = reached(3.5, 1.2), reached(1.5, 0.7)
     # What is too little to show on the next rung up may still be more than the noise below it.
-    wide = view(np.maximum(np.vstack([best[:1], best[:-1]]), likely))
+    doubted = np.maximum(np.vstack([best[:1], best[:-1]]), likely)
+    # People further up are taken to bring new values at no higher a rate than any lighter people did.
+    seen = rarity_of(law, 1, np.maximum(heads, 0) / calibration.deviation) > 3 + 0.7 * np.arange(rungs)
+    pairs, found = _PAIRS_PER_HEAD * heads * seen, np.maximum(released.sum(axis=1), 0)
+    rates = np.minimum.accumulate(np.where(seen & best.all(axis=1), found / np.maximum(pairs, 1e-300), 1))
+    saturated = np.logical_or.accumulate(0.05 * pairs > found + calibration.deviation * math.sqrt(groups))
+    unseen = np.minimum(
+        np.minimum(rates, 1) * pairs * ~saturated, found + 2 * calibration.deviation * math.sqrt(groups)
+    )
+    share = np.maximum(released[0], 0) / max(np.maximum(released[0], 0).sum(), 1e-300)
     first, top = view(best * (np.arange(rungs) == 0)[:, None]), int(best.sum(axis=0).max()) - 1
-    return Reading(first, view(best), wide, wide, 0.0, np.zeros(groups), top, False)
+    beyond = (sizes * unseen) @ (1 - doubted) * np.maximum(share, 1 / groups)
+    return Reading(first, view(best), view(doubted), view(doubted), 0.0, beyond, top, False)

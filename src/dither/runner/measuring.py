@@ -179,10 +179,11 @@ class _Run:
         return math.ceil(cap * headroom * grid.unit), 1 / max(float(choice_epsilon(spend)), 1e-30)
 
     def _count_distinct(self, cells: Cells, index: int) -> None:
-        times, over = distinct.USE
-        calibration = calibrate(self._take(index, "totals", self._left[index]), len(distinct.LIMITS) * cells.count)
-        exact = {at: over * count for at, count in self._data.distinct(cells, index, distinct.LIMITS).items()}
-        rounded = coarsen(exact, [times * limit for limit in distinct.LIMITS], cells.count, calibration.steps)
+        (times, over), width = distinct.USE, cells.count + 1
+        calibration = calibrate(self._take(index, "totals", self._left[index]), len(distinct.LIMITS) * width)
+        counts = self._data.distinct(cells, index, distinct.LIMITS)
+        exact = {at: count * (times if at[1] == cells.count else over) for at, count in counts.items()}
+        rounded = coarsen(exact, [times * limit for limit in distinct.LIMITS], width, calibration.steps)
         reading = distinct.read_distinct(add_noise(self._source, rounded, calibration), calibration)
         self.measured[index] = Measured(Grid.spanning(1), times / over, False, calibration, reading, False)
 

@@ -174,3 +174,12 @@ def test_the_top_of_selected_groups_has_intervals_that_allow_for_the_picking():
 def test_under_a_floor_a_large_null_group_keeps_its_row():
     db = protect({"p": range(40), "k": [None, 7] * 20}, budget=BUDGET, min_people_per_group=10)
     assert rows(db, "SELECT k, COUNT(*) FROM t GROUP BY ROLLUP (k)") == [(7, 20), (None, 20), (None, 40)]
+
+
+def test_a_share_of_the_total_takes_in_the_groups_that_were_not_selected():
+    table = {"p": range(10), "g": [1] * 5 + [2] * 5, "k": ["a", "a", "a", "x", "y", "a", "a", "z", "w", "v"]}
+    db = protect(table, {"g": {"keys": [1, 2]}}, BUDGET)
+    shares = "COUNT(*) / SUM(COUNT(*)) OVER (), COUNT(*) / SUM(COUNT(*)) OVER (PARTITION BY g)"
+    assert rows(db, f"SELECT g, k, {shares} FROM t GROUP BY g, k") == [(1, "a", 0.3, 0.6), (2, "a", 0.2, 0.4)]
+    running = db.query("SELECT k, SUM(COUNT(*)) OVER (ORDER BY k) FROM t GROUP BY k", 1)
+    assert any("that were selected, and no others" in note for note in running.notes)

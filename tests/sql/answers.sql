@@ -93,3 +93,9 @@ SELECT SUM(day + day + day + day + day + day + day + day + day + day + day + day
 FROM sales WHERE day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day + day > 40
 -- people under a CASE
 SELECT COUNT(DISTINCT CASE WHEN amount > 50 THEN customer END) FROM sales
+-- parts of one date are listed as they occur
+SELECT DAYNAME(logged), COUNT(*) FROM sales GROUP BY 1, ISODOW(logged) ORDER BY ISODOW(logged)
+-- a month's name beside its number
+SELECT MONTHNAME(sold), MONTH(sold), COUNT(*) FROM sales GROUP BY 1, 2 ORDER BY 2
+-- a year in WHERE lists its months
+SELECT DATE_TRUNC('month', logged)::DATE, COUNT(*) FROM sales WHERE YEAR(logged) = 2026 GROUP BY 1 HAVING COUNT(*) > 0 ORDER BY 1

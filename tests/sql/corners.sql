@@ -26,3 +26,19 @@ SELECT COUNT(DISTINCT who) FROM (SELECT ARG_MIN(p, x) AS who FROM t GROUP BY p)
 SELECT COUNT(v) FROM (SELECT ARG_MAX(TRUE, x) AS v FROM t GROUP BY p)
 -- aliases that each use the one before twice
 SELECT COUNT(*), g AS a, (a + a) % 4 AS b, (b + b) % 4 AS c, (c + c + 1) % 4 AS d, (d + d) % 4 AS e FROM t WHERE g = 1 GROUP BY ALL
+-- bands from VALUES
+SELECT COUNT(*) FROM t JOIN (VALUES ('low', -9, 0.6), ('high', 0.7, 9)) b(name, a, z) ON x BETWEEN a AND z GROUP BY name ORDER BY name
+-- VALUES in a CTE
+WITH rates(g, rate) AS (VALUES (0, 1.5), (1, 2)) SELECT SUM(x * rate) FROM t JOIN rates USING (g)
+-- a left join that WHERE makes inner has only its own groups
+SELECT COUNT(*) FROM t LEFT JOIN shops s USING (g) WHERE w > 1 AND w < 5 GROUP BY s.g, kind ORDER BY s.g
+-- a key that equals a public one
+SELECT i, COUNT(*) FROM t JOIN shops s ON t.i = s.g WHERE s.g < 7 GROUP BY i, kind ORDER BY i, kind
+-- a key that follows from another
+SELECT g % 2, g, COUNT(*) FROM t GROUP BY 1, 2 ORDER BY 1, 2
+-- a SELECT around the aggregate
+WITH c(k, n) AS (SELECT g, COUNT(*) FROM t GROUP BY g) SELECT k, n - LAG(n) OVER (ORDER BY k) AS change, n / MAX(n) OVER () FROM c WHERE k > 0 ORDER BY k
+-- the top of each partition, in two more SELECTs
+SELECT * FROM (SELECT *, RANK() OVER (PARTITION BY g ORDER BY n DESC, big) AS place FROM (SELECT g, g > x AS big, COUNT(x) AS n FROM t WHERE x < 99 GROUP BY ALL)) WHERE place = 1 ORDER BY g LIMIT 3
+-- a share of the first group
+SELECT COUNT(*) / FIRST_VALUE(COUNT(*)) OVER (ORDER BY g) FROM t GROUP BY g ORDER BY g

@@ -138,3 +138,13 @@ SELECT COUNT(*) FROM (SELECT customer FROM sales QUALIFY COUNT(*) > 1)
 SELECT COUNT(*) FROM (SELECT DISTINCT ON (customer) customer FROM sales QUALIFY RANK() OVER (PARTITION BY customer ORDER BY day) > 1)
 -- unsupported: name a column
 SELECT COUNT(*) FROM (SELECT DISTINCT ON (customer) *, day + 1 AS next FROM sales ORDER BY 2)
+-- unsupported: nothing can follow LIMIT
+SELECT * FROM (SELECT day, COUNT(*) AS n FROM sales GROUP BY day LIMIT 3) WHERE n > 5
+-- across_people: only once
+SELECT AVG(n) FROM (SELECT day, COUNT(*) AS n FROM sales GROUP BY day)
+-- raw_rows: one person's
+SELECT n FROM (SELECT customer, COUNT(*) AS n FROM sales GROUP BY customer)
+-- unknown_column: no column "amount"
+SELECT amount FROM (SELECT COUNT(*) AS n FROM sales)
+-- unsupported: is not supported
+SELECT COUNT(*) FROM sales, (VALUES (amount)) v(a)

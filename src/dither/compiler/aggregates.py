@@ -53,7 +53,7 @@ def written(node: exp.Expr, on_rows: Callable[[exp.Expr], Expr]) -> Written:
     node = node.this if isinstance(node, exp.IgnoreNulls) and isinstance(node.this, exp.AnyValue) else node
     function = _FUNCTIONS.get(type(node))
     if function is None or (order and (function != "quantile" or len(order) > 1)):
-        raise unsupported(whole, LISTED)
+        raise unsupported(whole, f"{LISTED} In a subquery, ARG_MIN(x, time) gives a person's first x.")
     allow(node, ("this", "big_int", *("expression", "quantile") * (function in ("quantile", "arg_min", "arg_max")),
                  *("expressions",) * isinstance(node, exp.Anonymous)))  # fmt: skip
     subject = order[0].this if order else node.expressions[0] if isinstance(node, exp.Anonymous) else node.this

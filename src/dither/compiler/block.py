@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
@@ -14,12 +14,12 @@ from dither.compiler.facts import Facts
 from dither.compiler.joins import Shaped, conditions_of, equal, join, join_all
 from dither.compiler.keys import check_spelling
 from dither.compiler.nulls import fails_when_null
-from dither.compiler.parse import allow, is_aggregate, text_of, unsupported
+from dither.compiler.parse import allow, holds, is_aggregate, text_of, unsupported
 from dither.compiler.relations import Fields, Rows, fields_in, fields_of
 from dither.compiler.scalars import Translator
 from dither.compiler.scope import Scope
 from dither.compiler.sources import Sources
-from dither.errors import Refusal, clip
+from dither.errors import Refusal
 from dither.policy.model import fold
 
 Resolve = Callable[[exp.Expr], Expr | None]
@@ -94,29 +94,10 @@ class Block:
         translate = Translator(meaning, self.context.public.evaluate)
         return translate
 
-    def by_position(self, node: exp.Expr) -> exp.Expr:
-        items = self.select.expressions
-        if not (isinstance(node, exp.Literal) and node.is_int):
-            return node
-        if not 1 <= int(node.this) <= len(items):
-            message = f"There is no column number {clip(node.this)} in SELECT."
-            raise Refusal("unknown_column", message, f"It has {len(items)}.")
-        if any(item.is_star for item in items[: int(node.this)]):
-            raise unsupported(node.parent or node, "After *, name a column rather than giving its position.")
-        found: exp.Expr = items[int(node.this) - 1].unalias()
-        return found
-
-    def selected(self, node: exp.Expr) -> exp.Expr:
-        """In ORDER BY, a bare name or a position means that column of SELECT."""
-        if not (isinstance(node, exp.Column) and not node.table):
-            return self.by_position(node)
-        columns = (item for item in self.select.expressions if isinstance(item, exp.Column))
-        return self.aliases.get(fold(node.name)) or next((c for c in columns if fold(c.name) == fold(node.name)), node)
-
     def plain_items(self) -> list[exp.Expr]:
         """What GROUP BY ALL stands for."""
         items = (item.unalias() for item in self.select.expressions)
-        return [item for item in items if not subqueries.holds(item, lambda n: is_aggregate(n) or n.key == "window")]
+        return [item for item in items if not holds(item, lambda n: is_aggregate(n) or n.key == "window")]
 
     def refuse_unmatched(self, what: str) -> None:
         if self.unmatched:
@@ -190,11 +171,15 @@ class Block:
             return joined
 
         for table in tables:
+            own = fields_of(table.shaped.rows)
+            if table.outer and fails_when_null(all_of(*where), own, public.evaluate):  # It is then an inner join.
+                table = replace(table, outer=False)
+                self.scope.make_optional(own, optional=False)
             preserves_public = table.outer and table.shaped.private and not any(each.private for each in waiting)
             if preserves_public:  # Its groups are those of all its rows, whatever ON then requires.
                 waiting[:] = [inner()]
             if preserves_public or (self.unmatched and table.shaped.private):
-                self.unmatched |= fields_of(table.shaped.rows)
+                self.unmatched |= own
             if table.outer and not preserves_public:
                 waiting[:] = [join(inner(), table.shaped, table.on, public, outer=True)]
                 self._publics += [] if table.shaped.private else [table.shaped.rows]

@@ -17,10 +17,18 @@ from dither.compiler.facts import Facts
 from dither.compiler.folds import Folds
 from dither.compiler.joins import Shaped, ids_of
 from dither.compiler.keys import about_of
-from dither.compiler.parse import allow, check_clauses, is_aggregate, text_of, unsupported
+from dither.compiler.parse import (
+    aggregates_rows,
+    allow,
+    by_position,
+    check_clauses,
+    selected,
+    text_of,
+    unsupported,
+    unwrapped,
+)
 from dither.compiler.relations import Compute, Fields, Fold, Frame, Group, Over, Union, fields_in, fields_of
 from dither.compiler.sources import Source, Sources
-from dither.compiler.subqueries import holds, unwrapped
 from dither.compiler.windows import Windows, over_of, sort_of
 from dither.errors import Refusal, clip
 
@@ -54,15 +62,12 @@ class _Select:
     def __init__(self, block: Block) -> None:
         block.refuse_unmatched("A subquery")
         self._block, self._select, self._context = block, block.select, block.context
-        group, having = self._select.args.get("group"), self._select.args.get("having")
-        self._grouped = bool(group or having) or any(
-            holds(each, _is_own_aggregate) for each in self._select.expressions
-        )
+        group, self._grouped = self._select.args.get("group"), aggregates_rows(self._select)
         if group:
             allow(group, ("expressions", "all"))
         self._folds = Folds(self._context, block.facts, block.shaped, block.on_rows, may_be_empty=not group)
         nodes = [] if group is None else block.plain_items() if group.args.get("all") else group.expressions
-        keys = dict.fromkeys(block.on_rows(block.by_position(node)) for node in nodes)
+        keys = dict.fromkeys(block.on_rows(by_position(self._select, node)) for node in nodes)
         if self._grouped:
             _check_one_owner(block.shaped, keys, "An aggregate in a subquery", "GROUP BY")
         self._keys = _key_fields(keys, block.facts, self._context)
@@ -140,8 +145,8 @@ class _Select:
     def _first_of(self, nodes: Sequence[exp.Expr]) -> Expr:
         """DISTINCT ON keeps each partition's first row."""
         ordered = self._select.args["order"].expressions if self._select.args.get("order") else ()
-        order = tuple(sort_of(each, self._value(self._block.selected(each.this))) for each in ordered)
-        over = Over(tuple(self._value(self._block.selected(node)) for node in nodes), order, Frame())
+        order = tuple(sort_of(each, self._value(selected(self._select, each.this))) for each in ordered)
+        over = Over(tuple(self._value(selected(self._select, node)) for node in nodes), order, Frame())
         _check_one_owner(self._block.shaped, over.partition, "DISTINCT ON", "DISTINCT ON")
         return call("=", self._windows.resolve(exp.RowNumber(), _within_person(over)), _ONE)
 
@@ -149,18 +154,6 @@ class _Select:
         return any(
             Facts(qualify, declared=False).range(number) == (1, 1) for number in self._windows.numbering_people()
         )
-
-
-def _is_own_aggregate(node: exp.Expr) -> bool:
-    """As opposed to the function of a window."""
-    while (
-        node.parent
-        and node.arg_key == "this"
-        and is_aggregate(node.parent)
-        and not isinstance(node.parent, exp.AggFunc)
-    ):
-        node = node.parent
-    return is_aggregate(node) and not (isinstance(node.parent, exp.Window) and node.arg_key == "this")
 
 
 def _within_person(over: Over) -> Over:
@@ -173,7 +166,9 @@ def _check_one_owner(shaped: Shaped, keys: Collection[Expr], what: str, clause: 
         raise Refusal(
             "across_people",
             f"{what} combines different people's rows, which would let one person change another's row.",
-            f"Add {ids_of(shaped.rows)} to its {clause}. Only the outermost SELECT may aggregate over many people.",
+            f"If it is meant for each person, add {ids_of(shaped.rows)} to its {clause}. A query can aggregate over "
+            "many people only once: compare its groups with windows, as in SUM(COUNT(*)) OVER (), or ask for each "
+            "part in a report.",
         )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from dither.compiler.functions import Function
 from dither.errors import Refusal
@@ -133,7 +134,7 @@ def leaves(expr: Expr) -> Iterator[Field | Slot]:
         yield expr
 
 
-def substitute(expr: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
+def substitute(expr: Expr, replacements: Mapping[Any, Expr]) -> Expr:
     if expr in replacements:
         return replacements[expr]
     if isinstance(expr, Call):

@@ -8,8 +8,8 @@ from collections import defaultdict
 
 from dither.compiler import ranges
 from dither.compiler.calls import all_of
-from dither.compiler.expressions import TRUE, Call, Domain, Expr, Field, Literal, conjuncts, is_call
-from dither.compiler.relations import Rows
+from dither.compiler.expressions import TRUE, Call, Domain, Expr, Field, Literal, conjuncts, is_call, substitute
+from dither.compiler.relations import Rows, fields_of
 from dither.policy.model import Value
 
 EPOCH = dt.datetime(1970, 1, 1)
@@ -43,9 +43,19 @@ class Facts:
                 if (point := position(value)) is not None:
                     gap = 0.0 if "=" in sign else _GAPS.get(subject.type, 0.0)
                     self._limits[subject].append((point + gap, math.inf) if ">" in sign else (-math.inf, point - gap))
+        for subject, limits in list(self._limits.items()):
+            if isinstance(subject, Call) and is_call(subject, "year"):
+                self._limits[subject.args[0]] += [(_new_year(low), _new_year(high + 1) - 1) for low, high in limits]
 
     def narrowed(self, condition: Expr = TRUE, declared: bool = True) -> Facts:
         return Facts(all_of(self.where, condition), declared, self.publics)
+
+    def in_public(self, expr: Expr) -> Expr:
+        """The same, with each field that a condition equates to a public table's written as that one."""
+        public = frozenset().union(*map(fields_of, self.publics))
+        pairs = (part.args for part in self.conditions if isinstance(part, Call) and is_call(part, "="))
+        sides = (each for pair in pairs for each in (pair, pair[::-1]) if isinstance(each[0], Field))
+        return substitute(expr, {ours: theirs for ours, theirs in sides if theirs in public and ours not in public})
 
     def listed(self, expr: Expr) -> list[Value] | None:
         """The values that `expr IN (...)` or `expr = ...` allows."""
@@ -78,6 +88,12 @@ def position(value: Value) -> float | None:
         moment = value if isinstance(value, dt.datetime) else dt.datetime.combine(value, dt.time())
         return (moment - EPOCH) / dt.timedelta(days=1)
     return float(value) if isinstance(value, int | float) else None
+
+
+def _new_year(year: float) -> float:
+    return (
+        float((dt.datetime(int(year), 1, 1) - EPOCH).days) if 1 <= year <= 9999 else math.copysign(math.inf, year - 1)
+    )
 
 
 def literal_range(literal: Literal) -> ranges.Range:

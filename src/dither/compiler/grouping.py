@@ -9,20 +9,21 @@ from dataclasses import replace
 from sqlglot import exp
 
 from dither.compiler.block import Block
-from dither.compiler.context import Public
 from dither.compiler.expressions import TRUE, Expr, Field, leaves
-from dither.compiler.facts import Facts
-from dither.compiler.keys import domain_of, public_source, public_values
-from dither.compiler.parse import allow, text_of
+from dither.compiler.listing import listed_keys
+from dither.compiler.parse import allow, by_position, text_of
 from dither.compiler.plan import Grouping, Key
-from dither.compiler.relations import Rows
 from dither.errors import Refusal
 from dither.policy.model import MAX_GROUPS
 
 MAX_LEVELS = 64
 
 
-def grouping_of(block: Block, floor: int) -> Grouping:
+Levels = tuple[frozenset[int], ...]
+
+
+def grouped_by(block: Block) -> tuple[dict[Expr, str], Levels]:
+    """Each expression of GROUP BY with its text, and the grouping sets."""
     group, nodes = block.select.args.get("group"), list[exp.Expr]()
     if group:
         allow(group, ("expressions", "all"))
@@ -30,26 +31,33 @@ def grouping_of(block: Block, floor: int) -> Grouping:
     labels: dict[Expr, str] = {}
 
     def position(node: exp.Expr) -> int:
-        node = block.by_position(node)
+        node = by_position(block.select, node)
         labels.setdefault(expr := block.on_rows(node), text_of(node))
         return list(labels).index(expr)
 
     levels = tuple(frozenset(map(position, level)) for level in _product([_sets(node) for node in nodes]))
-    public = _listed(labels, block.facts, block.context.public)
+    return labels, levels
+
+
+def grouping_of(
+    block: Block, labels: Mapping[Expr, str], levels: Levels, totals: Sequence[frozenset[int]], floor: int
+) -> Grouping:
+    """`totals` are the sets of keys by which windows add the groups up."""
+    public = listed_keys(labels, block.facts, block.context.public)
     known = {expr for key in public for expr in key.exprs}
     unknown = [_private([expr], labels) for expr in labels if expr not in known]
     grouping = Grouping(tuple(labels), levels, tuple(public), floor=floor)
     if not unknown and floor == 1:
         return grouping
     limits = tuple(key for key in public if not key.complete)
-    if len(levels) == 1:
+    if len(levels) == 1 and not totals:
         return replace(grouping, keys=(_private(list(labels) or [TRUE], labels, unknown),), limits=limits)
 
     # Subtotals must take in the rows of values that are not selected, so those get a cell of their own.
-    chain = sorted({*levels, frozenset(range(len(labels)))}, key=len)
+    chain = sorted({*levels, *totals, frozenset(range(len(labels)))}, key=len)
     if not all(coarser <= finer for coarser, finer in itertools.pairwise(chain)):
         if floor > 1:
-            message = "A floor on people per group cannot be kept in CUBE, or in grouping sets that do not nest."
+            message = "A floor on people per group cannot be kept in CUBE, or in other totals that do not nest."
             raise Refusal("unsupported", message, "Use ROLLUP, or ask for each table in a report.")
         return replace(grouping, keys=(*public, *(replace(key, other=True) for key in unknown)))
     keys = [_private([TRUE], labels, unknown)] if floor > 1 and not chain[0] else []
@@ -83,25 +91,6 @@ def _product(choices: list[list[list[exp.Expr]]]) -> list[list[exp.Expr]]:
     if len(sets) > MAX_LEVELS:
         raise Refusal("too_large", f"GROUP BY has more than {MAX_LEVELS} grouping sets.", "Use fewer.")
     return [[node for part in chosen for node in part] for chosen in sets]
-
-
-def _listed(labels: Mapping[Expr, str], facts: Facts, public: Public) -> list[Key]:
-    """Expressions on the same public tables are listed together, so only real combinations appear."""
-    sets: dict[Rows | Expr, list[Expr]] = {}
-    for expr in labels:
-        sets.setdefault(public_source(expr, facts) or expr, []).append(expr)
-    keys = []
-    for source, exprs in sets.items():
-        if len(exprs) > 1 and isinstance(source, Rows) and (values := public_values(source, exprs, public)):
-            keys.append(Key(tuple(exprs), ", ".join(labels[expr] for expr in exprs), tuple(values), complete=True))
-            continue
-        for expr in exprs:
-            if (domain := domain_of(expr, facts, public)) is None:
-                continue
-            if not domain.values:
-                raise Refusal("no_groups", f"WHERE rules out every group of {labels[expr]}.", "Widen the condition.")
-            keys.append(Key((expr,), labels[expr], tuple((value,) for value in domain.values), domain.complete))
-    return keys
 
 
 def _private(exprs: Sequence[Expr], labels: Mapping[Expr, str], unknown: Sequence[Key] | None = None) -> Key:

@@ -46,15 +46,15 @@ def check_spelling(facts: Facts) -> None:
 
 def public_source(expr: Expr, facts: Facts) -> Rows | None:
     """The public tables that alone decide an expression, unless the policy lists its keys."""
-    fields = fields_in([expr])
+    fields = fields_in([expr]) | fields_in([expr := facts.in_public(expr)])
     if not fields or any(each.about.column and each.about.column.keys for each in fields):
         return None
-    return next((rows for rows in facts.publics if fields <= fields_of(rows)), None)
+    return next((rows for rows in facts.publics if fields_in([expr]) <= fields_of(rows)), None)
 
 
-def public_values(rows: Rows, exprs: Sequence[Expr], public: Public) -> list[Row] | None:
+def public_values(rows: Rows, exprs: Sequence[Expr], facts: Facts, public: Public) -> list[Row] | None:
     """The combinations that occur in public tables, and the one for rows that a left join did not match."""
-    values, fields = public.distinct(rows, exprs, MAX_GROUPS + 1), fields_in(exprs)
+    values, fields = public.distinct(rows, list(map(facts.in_public, exprs)), MAX_GROUPS + 1), fields_in(exprs)
     if optional := [each for each in fields if each.about.optional]:
         unmatched = (when_null(expr, optional, public.evaluate) for expr in exprs)
         values.append(tuple(each.value if each else None for each in unmatched))
@@ -88,7 +88,7 @@ def _domain_of(expr: Expr, facts: Facts, public: Public) -> Domain | None:
 def _possible(expr: Expr, facts: Facts, public: Public) -> Domain | None:
     if isinstance(expr, Literal):
         return Domain((expr.value,), True)
-    if (rows := public_source(expr, facts)) and (values := public_values(rows, [expr], public)) is not None:
+    if (rows := public_source(expr, facts)) and (values := public_values(rows, [expr], facts, public)) is not None:
         return Domain(tuple(value for (value,) in values), True)
     if isinstance(expr, Field) and (domain := expr.about.domain()):
         return domain

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import sqlglot
 from sqlglot import exp
 
 from dither.compiler.expressions import too_complex
 from dither.errors import Refusal, clip
-from dither.policy.model import Policy
+from dither.policy.model import Policy, fold
 
 MAX_SQL_LENGTH = 100_000
 
@@ -40,6 +40,7 @@ def parse_select(sql: str, policy: Policy) -> exp.Select:
         message = f"The outermost query must be a SELECT, not {select.key.upper()}."
         raise Refusal("unsupported", message, "Put the rows together in a subquery, or ask for each part in a report.")
     if not isinstance(select, exp.Select):
+        fix = "To answer a file of queries, use dither release." if sql.strip().lower().endswith(".sql") else fix
         raise Refusal("unsupported", f"Only SELECT can be answered, not {select.key.upper()}.", fix)
     return select
 
@@ -58,13 +59,69 @@ def is_aggregate(node: exp.Expr) -> bool:
     return wrapped or (isinstance(node, exp.AggFunc) and not isinstance(node, exp.Grouping | exp.GroupingId))
 
 
+def holds(node: exp.Expr, test: Callable[[exp.Expr], bool]) -> bool:
+    """Whether any part of an expression, outside its subqueries, passes the test."""
+    return any(map(test, node.walk(prune=lambda part: isinstance(part, exp.Query))))
+
+
+def unwrapped(query: exp.Expr) -> exp.Expr:
+    """Without brackets, unless they carry a clause of their own."""
+    while isinstance(query, exp.Subquery) and not any(value for name, value in query.args.items() if name != "this"):
+        query = query.this
+    return query
+
+
+def _is_own_aggregate(node: exp.Expr) -> bool:
+    """As opposed to the function of a window."""
+    while (
+        node.parent
+        and node.arg_key == "this"
+        and is_aggregate(node.parent)
+        and not isinstance(node.parent, exp.AggFunc)
+    ):
+        node = node.parent
+    return is_aggregate(node) and not (isinstance(node.parent, exp.Window) and node.arg_key == "this")
+
+
+def aggregates_rows(select: exp.Select) -> bool:
+    grouped = bool(select.args.get("group") or select.args.get("having"))
+    return grouped or any(holds(item, _is_own_aggregate) for item in select.expressions)
+
+
+def by_position(select: exp.Select, node: exp.Expr) -> exp.Expr:
+    items = select.expressions
+    if not (isinstance(node, exp.Literal) and node.is_int):
+        return node
+    if any(item.is_star for item in items[: int(node.this)]):
+        raise unsupported(node.parent or node, "After *, name a column rather than giving its position.")
+    if not 1 <= int(node.this) <= len(items):
+        message = f"There is no column number {clip(node.this)} in SELECT."
+        raise Refusal("unknown_column", message, f"It has {len(items)}.")
+    found: exp.Expr = items[int(node.this) - 1].unalias()
+    return found
+
+
+def selected(select: exp.Select, node: exp.Expr) -> exp.Expr:
+    """In ORDER BY, a bare name or a position means that column of SELECT."""
+    if not (isinstance(node, exp.Column) and not node.table):
+        return by_position(select, node)
+    named = sorted(select.expressions, key=lambda item: not isinstance(item, exp.Alias))
+    same = (
+        item
+        for item in named
+        if isinstance(item, exp.Alias | exp.Column) and fold(item.alias_or_name) == fold(node.name)
+    )
+    found: exp.Expr = next(same, node).unalias()
+    return found
+
+
 def allow(node: exp.Expr, parts: Collection[str]) -> None:
     """Refuse a node that carries anything besides `parts`, rather than answer without it."""
     if any(value and part not in parts for part, value in node.args.items()):
         raise unsupported(node)
 
 
-def unsupported(node: exp.Expr, fix: str = "docs/sql.md lists what is.") -> Refusal:
+def unsupported(node: exp.Expr, fix: str = "docs/sql.md and docs/functions.md list what is.") -> Refusal:
     return Refusal("unsupported", f"{text_of(node)} is not supported.", fix)
 
 

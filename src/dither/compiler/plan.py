@@ -51,6 +51,11 @@ class Grouping:
     def private(self) -> list[Key]:
         return [key for key in self.keys if key.values is None]
 
+    @property
+    def shows_other(self) -> bool:
+        """Whether cells of values that were not selected are rows. They may hold fewer people than a floor."""
+        return len(self.levels) > 1 and self.floor == 1
+
     def listed_cells_after(self, key: int = -1) -> int:
         """The fewest cells that the keys after this one make of each cell."""
         return math.prod(1 if each.values is None else len(each.values) for each in self.keys[key + 1 :])
@@ -214,6 +219,10 @@ class Running:
     slot: Slot
     fold: Fold
     over: Over
+
+    @property
+    def is_total(self) -> bool:
+        return self.fold.function == "sum" and self.over.whole
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from dither.compiler.expressions import Expr, Field, leaves
-from dither.policy.model import Column, Table
+from dither.policy.model import Column, Table, Value
 
 #: See `most_pairs`.
 MAX_PAIRS, _FEWEST_PAIRS = 1_000_000, 2500
@@ -54,6 +54,11 @@ class Over:
     frame: Frame
 
     @property
+    def whole(self) -> bool:
+        """Whether every row's frame is its whole partition."""
+        return (self.frame.start, self.frame.end) == (None, None) or (self.frame.by == "peers" and not self.order)
+
+    @property
     def exprs(self) -> list[Expr]:
         return [*self.partition, *(sort.expr for sort in self.order)]
 
@@ -62,6 +67,13 @@ class Over:
 class Read:
     table: Table
     columns: Mapping[Field, Column]
+
+
+@dataclass(frozen=True, eq=False)
+class Constant:
+    """Public rows that the query itself lists."""
+
+    columns: Mapping[Field, list[Value]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +133,7 @@ class Union:
     columns: Mapping[Field, tuple[Expr, ...]]
 
 
-Rows = Read | Compute | Join | Lookup | Group | Window | Union
+Rows = Read | Constant | Compute | Join | Lookup | Group | Window | Union
 Fields = frozenset[Field]
 
 
@@ -131,7 +143,7 @@ def fields_in(exprs: Iterable[Expr]) -> Fields:
 
 def fields_of(rows: Rows) -> Fields:
     match rows:
-        case Read() | Union():
+        case Read() | Constant() | Union():
             return frozenset(rows.columns)
         case Compute():
             return fields_of(rows.source) | set(rows.added)
@@ -153,7 +165,7 @@ def inputs(rows: Rows, wanted: Fields) -> list[tuple[Rows, Fields]]:
 
     used: list[Expr] = [*wanted]
     match rows:
-        case Read():
+        case Read() | Constant():
             return []
         case Compute():
             sources, used = [rows.source], [*used, rows.where, *(rows.added.get(each, each) for each in wanted)]
@@ -196,6 +208,8 @@ def is_private(rows: Rows) -> bool:
     match rows:
         case Read():
             return not rows.table.public
+        case Constant():
+            return False
         case Join():
             return is_private(rows.left) or is_private(rows.right)
         case Lookup():

@@ -27,9 +27,13 @@ class Scope:
             raise Refusal("duplicate_name", f'FROM names "{clip(name)}" twice.', "Give each its own name with AS.")
         self.tables.append((name, list(fields)))
 
-    def make_optional(self, fields: Collection[Field]) -> None:
+    def make_optional(self, fields: Collection[Field], optional: bool = True) -> None:
+        """`fields` are as their own table has them, which is what they go back to."""
+        changed = {
+            each: replace(each, about=replace(each.about, optional=True)) if optional else each for each in fields
+        }
         for _, own in self.tables:
-            own[:] = [replace(f, about=replace(f.about, optional=True)) if f in fields else f for f in own]
+            own[:] = [replace(changed[each], label=each.label) if each in changed else each for each in own]
 
     def star(self, table: str = "") -> list[Field]:
         if not table:

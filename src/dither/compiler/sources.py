@@ -8,14 +8,16 @@ from dataclasses import dataclass, field, replace
 from sqlglot import exp
 
 from dither.compiler import ranges
+from dither.compiler.calls import cast, common_type
 from dither.compiler.context import Context
 from dither.compiler.expressions import PERSON, About, Domain, Field
 from dither.compiler.facts import position
 from dither.compiler.joins import Shaped
 from dither.compiler.parse import allow, text_of, unsupported
-from dither.compiler.relations import Read
+from dither.compiler.relations import Constant, Read
+from dither.compiler.scalars import Translator
 from dither.errors import Refusal, clip, suggest
-from dither.policy.model import Column, Policy, Table, fold
+from dither.policy.model import Column, Policy, Table, Value, fold
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Sources:
 
     def open(self, node: exp.Expr) -> Source:
         self.context.count_step()
+        if isinstance(node, exp.Values):
+            return _renamed(self._listed(node), node)
         named = isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier)
         if not (named or (isinstance(node, exp.Subquery) and isinstance(node.unnest(), exp.Query))):
             message = f"FROM takes tables of the policy and subqueries, not a file or function: {text_of(node)}."
@@ -66,6 +70,21 @@ class Sources:
             raise unsupported(node, "A table's columns go by the names in the policy.")
         label = clip(node.alias_or_name, 40) or "a subquery"
         return _renamed(replace(source, shaped=replace(source.shaped, label=label)), node)
+
+    def _listed(self, node: exp.Values) -> Source:
+        allow(node, ("expressions", "alias"))
+        translate = Translator(lambda part: None, self.context.public.evaluate)
+        rows = [list(map(translate, row.expressions)) for row in node.expressions]
+        types = [common_type(column) for column in zip(*rows, strict=False)]
+        if len(set(map(len, rows))) != 1 or not types or None in types:
+            raise Refusal("bad_sql", "The rows of VALUES differ in length or in type.", "Make them match.")
+        columns: dict[Field, list[Value]] = {}
+        for index, type in enumerate(filter(None, types)):
+            values = [getattr(cast(row[index], type), "value", None) for row in rows]
+            points = [point for point in map(position, values) if point is not None]
+            span = (min(points), max(points)) if points else ranges.UNKNOWN
+            columns[self.context.field(type, f"col{index}", About(span, span))] = values
+        return Source(Shaped(Constant(columns), "VALUES", degree=0), tuple(columns))
 
     def _read(self, table: Table) -> Source:
         policy = self.context.policy

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -14,7 +13,7 @@ from dither.compiler.expressions import TRUE, About, Expr, Field, Literal, is_id
 from dither.compiler.facts import Facts
 from dither.compiler.folds import Folds
 from dither.compiler.joins import Shaped, equal, ids_of, is_tied, join
-from dither.compiler.parse import allow, is_aggregate, text_of, unsupported
+from dither.compiler.parse import allow, holds, is_aggregate, text_of, unsupported, unwrapped
 from dither.compiler.relations import Fold, Group, Join, Lookup, fields_in, fields_of
 from dither.errors import Refusal
 
@@ -27,18 +26,6 @@ _PLAIN = ("expressions", "from_", "joins", "where", "with_", "distinct")
 
 def is_subquery(node: exp.Expr) -> bool:
     return isinstance(node, exp.Exists | exp.Subquery) or (isinstance(node, exp.In) and bool(node.args.get("query")))
-
-
-def holds(node: exp.Expr, test: Callable[[exp.Expr], bool]) -> bool:
-    """Whether any part of an expression, outside its subqueries, passes the test."""
-    return any(map(test, node.walk(prune=lambda part: isinstance(part, exp.Query))))
-
-
-def unwrapped(query: exp.Expr) -> exp.Expr:
-    """Without brackets, unless they carry a clause of their own."""
-    while isinstance(query, exp.Subquery) and not any(value for name, value in query.args.items() if name != "this"):
-        query = query.this
-    return query
 
 
 def look_up(node: exp.Expr, around: Block, open_block: type[Block]) -> tuple[Shaped, Expr]:

@@ -83,7 +83,10 @@ def _check_allowed(asked: Written, node: exp.Expr) -> None:
         raise Refusal("raw_rows", f"{text_of(node)} would release one person's value.", "Add it to GROUP BY.")
     if lowest or asked.function in ("max", "arg_max") or asked.fraction == Fraction(1):
         subject = next((each.this for each in node.find_all(exp.Min, exp.Max)), None)
-        near = f"QUANTILE_CONT({text_of(subject) if subject else 'x'}, {0.05 if lowest else 0.95})"
+        value = text_of(subject) if subject else "x"
+        if asked.argument.type in ("date", "timestamp"):
+            value = f"DATE_DIFF('day', DATE '2000-01-01', {value})"
+        near = f"QUANTILE_CONT({value}, {0.05 if lowest else 0.95})"
         message = f"{text_of(node)} is one person's value, so it cannot be released."
         raise Refusal("extreme", message, f"Ask for a quantile near it: {near}")
     if asked.function in ("bool_or", "bool_and"):

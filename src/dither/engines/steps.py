@@ -9,9 +9,10 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping
 
-from dither.compiler.expressions import TRUE, Expr, Field, Literal
+from dither.compiler.expressions import TRUE, Expr, Field, Literal, Slot
 from dither.compiler.relations import (
     Compute,
+    Constant,
     Fields,
     Fold,
     Group,
@@ -42,6 +43,11 @@ class Steps:
                 items = [f"{self._tables.column(rows.table, rows.columns[each])} AS {each.name}" for each in fields]
                 stored = self._tables.rows(rows.table)
                 return f"{_select('person', *items)} FROM {stored} AS stored WHERE person IS NOT NULL"
+            case Constant():
+                listed = self._dialect.table(
+                    {Slot(each.name, each.type): values for each, values in rows.columns.items()}
+                )
+                return f"{_select('0 AS person', *(each.name for each in fields))} FROM ({listed}) AS listed"
             case Compute():
                 return self.project(*given[0], {each.name: rows.added.get(each, each) for each in fields}, rows.where)
             case Union():

@@ -56,7 +56,8 @@ def draft(path: Path, person: str | None, encoding: str, db: duckdb.DuckDBPyConn
     identity = next((column for column in named if fold(column.name) == fold(wanted)), None)
     if identity is None and (link or person is not None):
         known = suggest(wanted, (column.name for column in named), "columns")
-        raise Refusal("unknown_column", f'{path.name} has no column "{wanted}".', known)
+        hint = " For a child table use --link, and for one that is not about people, --public."
+        raise Refusal("unknown_column", f'{path.name} has no column "{wanted}".', known + hint * (not link))
     identity = None if person is None else identity
     if isinstance(source, CsvFile):
         result = _draft_csv(source, stored, named, identity, db)

@@ -17,6 +17,7 @@ TOO_FEW_PEOPLE = (
 TOO_FAR_APART = "some people add millions of times what the rest do; declare bounds or a cap, or filter them out"
 TOO_FEW_ROWS = "the noisy count of its rows cannot be told from zero; use larger groups or a larger epsilon"
 TOO_FEW_RANKS = "too few people lie on each side of that quantile; use larger groups, bounds or a larger epsilon"
+NO_SPREAD = "its rows, or their spread, cannot be told from zero; use larger groups or a larger epsilon"
 NO_DIVISOR = "what it divides by cannot be told from zero; use larger groups or a larger epsilon"
 
 
@@ -26,7 +27,7 @@ def unanswerable(aggregate: Aggregate, draw: Draw) -> str | None:
 
 
 def why_null(aggregate: Aggregate, draw: Draw) -> str:
-    thin = {"quantile": TOO_FEW_RANKS, "ratio": NO_DIVISOR}.get(aggregate.kind, TOO_FEW_ROWS)
+    thin = {"quantile": TOO_FEW_RANKS, "ratio": NO_DIVISOR, "variance": NO_SPREAD}.get(aggregate.kind, TOO_FEW_ROWS)
     return unanswerable(aggregate, draw) or thin
 
 
@@ -102,7 +103,8 @@ class _Level:
         count = intervals.total(rows, self._k, only_grows=True).value
         with np.errstate(all="ignore"):
             sample = np.where(count > 1.5, count / (count - 1), np.nan) if formula.sample else 1
-        found = Estimate(found.value, least, found.high + rounding)
+        drowned = (found.value <= 0) & (found.high > 1000 * rounding)  # A zero here would only be the noise's.
+        found = Estimate(np.where(drowned, np.nan, found.value), least, found.high + rounding)
         return found.map(lambda each: np.clip(each, 0, (high - low) ** 2 / 4) * sample)
 
     def _ratio(self, top: Formula, bottom: Formula) -> Estimate:

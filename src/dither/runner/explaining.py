@@ -6,6 +6,7 @@ import math
 from fractions import Fraction
 
 from dither.budget.cost import SYMBOLS, show
+from dither.compiler.expressions import TRUE
 from dither.compiler.measures import size_of
 from dither.compiler.plan import Measure, Plan
 from dither.compiler.relations import Join, most_pairs, steps_of
@@ -70,6 +71,10 @@ def notes(plan: Plan, draw: Draw, table: Tabulated) -> tuple[str, ...]:
             nulls = column.values.count(None)
             where = "" if len(column.values) == 1 else f" in {nulls:,} of {len(column.values):,} rows"
             said.append(f"{column.name} is NULL{where}: {column.reason}.")
+    noisy = {aggregate.slot for aggregate in plan.aggregates}
+    for name, expr in plan.layout.columns:
+        if expr.type not in ("integer", "number") and noisy.intersection(plan.layout.slots(expr)):
+            said.append(f"{name} is made from noisy values, but is not a number and so has no interval.")
     if limits := _declared_limits(plan):
         said.append(f"The intervals are about the answer after declared limits: {'; '.join(limits)}.")
     answered = {index for each in plan.aggregates if not unanswerable(each, draw) for index in each.measures}
@@ -90,7 +95,8 @@ def notes(plan: Plan, draw: Draw, table: Tabulated) -> tuple[str, ...]:
     measures = plan.scan.measures
     if labels := [each.label for each in plan.aggregates if measures[each.measures[0]].kind == "distinct"]:
         said.append(
-            f"{' and '.join(labels)}: a lower bound, which may lack values held only by a few people with very many."
+            f"{' and '.join(labels)}: a lower bound, but for its noise. It may lack values that only a few "
+            "people with very many hold."
         )
     if any(isinstance(step, Join) and step.many for step in steps_of(plan.scan.rows)):
         pairs = most_pairs(plan.scan.rows)
@@ -121,7 +127,9 @@ def _about_groups(plan: Plan, draw: Draw) -> list[str]:
         )
     if any(key.other for key in grouping.keys):
         shown = f', shown as "{OTHER_TEXT}" or, for a key that is not text, as NULL with a GROUPING of 0'
-        said.append(f"Subtotals include the groups that were left out{shown if grouping.floor == 1 else ''}.")
+        said.append(f"Totals include the groups that were left out{shown * grouping.shows_other}.")
+    if grouping.private and any(not each.is_total or plan.layout.having != TRUE for each in plan.layout.windows):
+        said.append("Running totals, ranks and other windows run over the groups that were selected, and no others.")
     if draw.cut:
         said.append("More groups were found than a release may hold, so only the largest are here.")
     if labels := [each.label for each in plan.aggregates if len(set(each.formulas)) > 1]:

@@ -19,6 +19,7 @@ from dither.noise.coins import Ints
 from dither.policy.model import Value
 
 Values = Mapping[Expr, Sequence[Value]]
+PICKS = ("lag", "lead", "first_value")
 RANKS = ("row_number", "rank", "dense_rank")
 
 
@@ -44,13 +45,21 @@ class Window:
         self._partitions = [np.array(each) for each in partitions.values()]
 
     def shifted(self, column: Sequence[object]) -> list[object]:
-        """LAG or LEAD."""
+        """LAG, LEAD or FIRST_VALUE."""
         fold, result = self._running.fold, list[object]([None] * self._size)
-        offset = int(str(self._values[fold.args[1]][0])) if self._size else 0
         for rows in self._partitions:
-            rows = rows if fold.function == "lag" else rows[::-1]
+            rows = rows[::-1] if fold.function == "lead" else rows
+            first = fold.function == "first_value"
+            offset = 0 if first else int(str(self._values[fold.args[1]][0]))
             for row, source in zip(rows[offset:], rows, strict=False):
-                result[row] = column[source]
+                result[row] = column[rows[0] if first else source]
+        return result
+
+    def extreme(self, column: Floats) -> Floats:
+        """MIN or MAX, over each whole partition."""
+        result, pick = np.full(self._size, np.nan), np.fmin if self._running.fold.function == "min" else np.fmax
+        for rows in self._partitions:
+            result[rows] = pick.reduce(column[rows])
         return result
 
     def ranks(self, first: Estimate | None) -> Estimate:

@@ -44,7 +44,7 @@ def select(plan: Plan, data: Snapshot, purse: Purse, source: RandomSource) -> Se
             places = select_keys(source, spend, data.weights(step), KEY_STEPS, step.most, grouping.floor)
             cut |= len(places) > room - len(found)
             found += data.values(step, sorted(places[: room - len(found)].tolist()))
-        if key.other and grouping.floor == 1:  # That cell is shown, so a value that looks like it joins it.
+        if key.other and grouping.shows_other:  # That cell is shown, so a value that looks like it joins it.
             found = [row for row in found if row[1:] != other_values(key)]
         chosen.append(tuple(sorted(found, key=lambda row: [(value is None, value) for value in row])))
     return Selected(tuple(chosen), cut)

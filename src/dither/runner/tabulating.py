@@ -14,7 +14,7 @@ from typing import cast
 import numpy as np
 
 from dither.compiler import ranges
-from dither.compiler.expressions import Call, Evaluate, Expr, Literal, Slot, leaves
+from dither.compiler.expressions import TRUE, Call, Evaluate, Expr, Literal, Slot, leaves
 from dither.compiler.facts import literal_range, position
 from dither.compiler.plan import Aggregate, Plan, Running, key_slot, rolled_slot
 from dither.mechanisms.intervals import Estimate
@@ -23,7 +23,7 @@ from dither.policy.model import Type, Value
 from dither.results.release import Column
 from dither.runner.estimating import estimate, why_null
 from dither.runner.measuring import Draw
-from dither.runner.running import RANKS, Window, ordered
+from dither.runner.running import PICKS, RANKS, Window, ordered
 
 _UNDEFINED = "its arithmetic has no value, as when it divides by zero or there is no row before"
 
@@ -37,11 +37,10 @@ class Tabulated:
 
 def tabulate(plan: Plan, draw: Draw, evaluate: Evaluate) -> Tabulated:
     table, layout, miss = _Table(plan, draw, evaluate), plan.layout, 1 - plan.confidence
-    # Rows that gather what was left out may hold fewer people than a floor allows.
-    hidden = [other and plan.scan.grouping.floor > 1 for level in draw.groups.levels for other in level.other]
-    rows = table.passing([row for row in range(table.size) if not hidden[row]], layout.having)
+    others = [other and not plan.scan.grouping.shows_other for level in draw.groups.levels for other in level.other]
+    rows = table.passing([row for row in range(table.size) if not others[row]], layout.having)
     for running in layout.windows:
-        table.add_window(running, rows)
+        table.add_window(running, list(range(table.size)) if running.is_total and layout.having == TRUE else rows)
     table.compute([*(expr for _, expr in layout.columns), *(sort.expr for sort in layout.order)])
     rows = ordered(table.passing(rows, layout.qualify), layout.order, table.values)[layout.offset :][: layout.limit]
 
@@ -90,7 +89,7 @@ class _Table:
         self.compute([*running.fold.args, *running.over.exprs])
         window = Window(running, rows, self.values, self.size)
         self._windows[running.slot] = running, window
-        if running.fold.function in ("lag", "lead"):
+        if running.fold.function in PICKS:
             self.values[running.slot] = cast(list[Value], window.shifted(self.values[running.fold.args[0]]))
         else:
             found = self._over(running.slot, 1 - self._plan.confidence)
@@ -134,8 +133,10 @@ class _Table:
             unknown = Estimate(*np.full((3, self.size), np.nan))
             sure = first != slot and not any(map(self._noisy, running.over.partition))
             return window.ranks(self._spanned(first, miss / max(self.size, 1)) if sure else unknown)
+        if running.fold.function in ("min", "max"):
+            return self._spanned(running.fold.args[0], miss / max(self.size, 1)).map(window.extreme)
         argument = self._spanned(running.fold.args[0], miss)
-        if running.fold.function in ("lag", "lead"):
+        if running.fold.function in PICKS:
             return argument.map(lambda end: np.array(window.shifted(end.tolist()), float))
         return window.totals(argument)
 

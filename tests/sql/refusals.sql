@@ -148,3 +148,5 @@ SELECT n FROM (SELECT customer, COUNT(*) AS n FROM sales GROUP BY customer)
 SELECT amount FROM (SELECT COUNT(*) AS n FROM sales)
 -- unsupported: is not supported
 SELECT COUNT(*) FROM sales, (VALUES (amount)) v(a)
+-- unsupported: is not supported
+SELECT COUNT(x) FROM (SELECT ARG_MAX(amount) AS x FROM sales GROUP BY customer)

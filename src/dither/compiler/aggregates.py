@@ -88,7 +88,7 @@ def written(node: exp.Expr, on_rows: Callable[[exp.Expr], Expr]) -> Written:
             if order and order[0].args.get("desc"):
                 fraction = 1 - fraction
             return Written(function, argument, fraction=fraction, discrete=discrete)
-        case "arg_min" | "arg_max", _:
+        case "arg_min" | "arg_max", _ if node.expression:
             return Written(function, argument, by=on_rows(node.expression))
     return Written(function, argument, sample=isinstance(node, exp.Variance | exp.Stddev | exp.StddevSamp))
 

@@ -39,10 +39,11 @@ def test_a_bounded_variance_also_answers_the_mean_the_sum_and_the_count():
     assert exact(db, sql) == [pytest.approx((7**0.5, 14 / 3, 3, 9, 3, 4), rel=1e-6)]
 
 
-def test_the_two_sums_of_a_ratio_share_one_cap_which_a_person_reaches():
+@pytest.mark.parametrize("grouping", ["", "GROUP BY p % 2 = 0"])
+def test_the_two_sums_of_a_ratio_share_one_cap_which_a_person_reaches(grouping):
     rest = {"p": range(900), "x": [1.0] * 900, "y": [300.0] * 900}
     pair = protect(rest), protect(joined(rest, {"p": [-1] * 90, "x": [2.0] * 90, "y": [50.0] * 90}))
-    (move,) = check_neighbours(*pair, "SELECT 100 * SUM(x) / NULLIF(SUM(y), 0), SUM(y) FROM t")
+    (move,) = check_neighbours(*pair, f"SELECT 100 * SUM(x) / NULLIF(SUM(y), 0), SUM(y) FROM t {grouping}")
     assert move > 0.999
 
 

@@ -10,6 +10,7 @@ from tracing import check_neighbours, trace
 
 import dither
 from dither.compiler.relations import MAX_PAIRS
+from dither.engines.public import PublicTables
 
 LINK = {"lines": {"column": "id", "to": "orders.id"}}
 
@@ -215,3 +216,25 @@ def test_what_the_engine_cannot_run_is_refused_before_the_charge():
     with pytest.raises(dither.Refusal, match="too deeply"):
         db.query(f"WITH c0 AS (SELECT * FROM t), {steps} SELECT SUM(x) FROM c14", 1)
     assert db.remaining.epsilon == 10**20
+
+
+@pytest.mark.parametrize(
+    "rows",
+    ["SELECT ARG_MIN(x, 0 * x) AS y FROM t GROUP BY p", "SELECT SUM(b.x) AS y FROM t a JOIN t b USING (p) GROUP BY p"],
+    ids=["a tie in ARG_MIN", "the rows kept of a person who is cut"],
+)
+def test_a_choice_among_a_persons_rows_does_not_follow_their_order(rows):
+    pair = (protect({"p": [1] * 1500, "x": np.arange(1500)[::step].copy()}) for step in (1, -1))
+    first, second = (trace(db, f"SELECT SUM(y) FROM ({rows})", epsilon=1).rows for db in pair)
+    assert first == second and len(first) == 1
+
+
+def test_ids_stored_as_integers_and_as_text_meet_without_a_cast_that_could_fail():
+    db = database({"a": {"p": np.array([7, 8])}, "b": {"p": ["7", "ann", "008"]}}, columns={"p": {"type": "text"}})
+    assert exact(db, "SELECT COUNT(*) FROM a JOIN b USING (p)") == [(1,)]
+
+
+def test_the_planners_free_lookups_cannot_reach_a_private_table():
+    db = protect({"p": [1], "x": [1]})
+    with pytest.raises(dither.DitherError, match="without paying"):
+        PublicTables(db._runner.engine).repeats(plan_of(db, "SELECT COUNT(*) FROM t", epsilon=1).scan.rows, [])

@@ -27,7 +27,8 @@ def rho_within(epsilon: Fraction, delta: Fraction) -> Fraction:
     def estimate(a: float) -> float:
         return (limit - math.log1p(-1 / a) + (log_delta + math.log(a)) / (a - 1)) / a
 
-    order = max((1 + 2 ** (step / 16) for step in range(-320, 480)), key=estimate)
+    octave = max(range(-20, 30), key=lambda octave: estimate(1 + 2.0**octave))
+    order = max((1 + 2 ** (octave + step / 16) for step in range(-16, 17)), key=estimate)
     with localcontext(prec=100):
         a = Decimal(order)
         slack = (Decimal(delta.numerator) / delta.denominator * a).ln() / (a - 1) - (1 - 1 / a).ln()

@@ -28,7 +28,7 @@ def compile_query(sql: str, policy: Policy, public: Public) -> Query:
         sources = Sources(Context(policy, public), derive)
         selection = Selection(parse_select(sql, policy), sources, policy.min_people_per_group)
         block, grouping = selection.block, selection.grouping
-        _check_size(grouping.listed_cells_after(), len(selection.wanted))
+        _check_size(grouping.listed_cells_after(), len(selection.wanted), len(grouping.levels))
         measures = Measures(block.facts, grouping, block.shaped)
         aggregates = measures.answer(selection.wanted)
         scan = Scan(block.shaped.rows, grouping, tuple(measures.measures), block.shaped.most, block.shaped.declared)
@@ -48,12 +48,12 @@ def priced(queries: Sequence[Query], weights: Sequence[Fraction], terms: Terms, 
     ]
 
 
-def _check_size(groups: int, aggregates: int) -> None:
-    if groups > MAX_GROUPS or aggregates > MAX_COLUMNS or groups * aggregates > MAX_CELLS:
+def _check_size(groups: int, aggregates: int, levels: int) -> None:
+    if groups > MAX_GROUPS or aggregates > MAX_COLUMNS or groups * max(aggregates, levels) > MAX_CELLS:
         raise Refusal(
             "too_large",
-            f"The query has {groups:,} groups and {aggregates:,} aggregates. The limits are {MAX_GROUPS:,} "
-            f"groups, {MAX_COLUMNS} aggregates and {MAX_CELLS:,} for their product.",
+            f"The query has {groups:,} groups and {aggregates:,} aggregates. The limits are {MAX_GROUPS:,} groups, "
+            f"{MAX_COLUMNS} aggregates, and {MAX_CELLS:,} for groups times aggregates or grouping sets.",
             "Use fewer or coarser groups.",
         )
 

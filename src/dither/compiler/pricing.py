@@ -16,6 +16,7 @@ from dither.errors import Refusal, clip
 
 #: The least that a query may spend: below it the noise would not fit the samplers' integers.
 SMALLEST = {"laplace": Fraction(1, 10**6), "gaussian": Fraction(1, 10**13)}
+_POOLS_TRIED = 32
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def _pooled(scans: Sequence[Scan], weights: Sequence[Fraction], offer: Cost, sel
     def gain(pool: list[int]) -> Fraction:
         return rho_within(sum(epsilons[i] for i in pool), offer.delta - sum(deltas)) / sum(needs[i] for i in pool)
 
-    pools = ([*certain, *others[:size]] for size in range(1, len(others) + 1))
+    pools = ([*certain, *others[:size]] for size in range(len(others), 0, -(1 + len(others) // _POOLS_TRIED)))
     worthwhile = [pool for pool in pools if len(pool) > 1 and gain(pool) > 1]
     pool = max(worthwhile, key=lambda pool: len(pool) * (1 - 1 / gain(pool)), default=certain)
     factor = gain(pool) if pool else 0

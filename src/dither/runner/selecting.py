@@ -31,7 +31,7 @@ class Selected:
 
 def select(plan: Plan, data: Snapshot, purse: Purse, source: RandomSource) -> Selected:
     grouping, chosen, cut = plan.scan.grouping, list[tuple[Row, ...]](), False
-    most_cells = min(MAX_GROUPS, MAX_CELLS // len(plan.aggregates))
+    most_cells = min(MAX_GROUPS, MAX_CELLS // max(len(plan.aggregates), len(grouping.levels)))
     for key, rounds in zip(grouping.private, plan.rounds, strict=True):
         at = grouping.keys.index(key)
         before = max(len(cells_of(grouping.keys[:at], tuple(chosen))), 1)

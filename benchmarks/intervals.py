@@ -77,7 +77,7 @@ def main() -> None:
     options = parser.parse_args()
     visits = workloads.visits(200_000, options.seed)
     tables = {"visits": {"person": visits["visitor_id"], "g": visits["store"] % 50, "x": visits["spent"]}}
-    for name, table in (tables | workloads.shapes(options.seed)).items():
+    for name, table in (tables | workloads.shapes(options.seed) | workloads.held_out(options.seed)).items():
         if any(part in name for part in options.only.split(",")):
             table = extended(table, options.seed)
             print(f"\n{name:16.16}", " | ".join(f"{way:22}" for way in WAYS))

@@ -75,3 +75,23 @@ def _tails(rng: np.random.Generator) -> dict[str, Columns]:
         "gains and losses": _table(rng, rng.poisson(3, 5000) + 1, lambda n: 40 * rng.standard_t(3, n.size), 12),
         "tiny debts": _table(rng, rng.geometric(0.6, 1500), lambda n: -rng.exponential(1e-6, n.size), 4),
     }
+
+
+def held_out(seed: int = 0) -> dict[str, Columns]:
+    """More tables like those of `shapes`, on which no constant was chosen."""
+    rng = np.random.default_rng(seed + 2000)
+    payslips = _table(rng, rng.choice([3, 6, 12], 900, p=[0.1, 0.1, 0.8]), lambda n: rng.normal(1, 0.03, n.size))
+    payslips["x"] *= rng.lognormal(8.1, 0.35, 900)[payslips["person"]]
+    payslips["g"] = rng.integers(0, 3, 900)[payslips["person"]]
+    loans = _table(rng, rng.negative_binomial(2, 0.25, 6000) + 1, lambda n: rng.poisson(14 + n // 4), 10)
+    meters = _table(rng, rng.integers(20, 31, 40_000), lambda n: rng.weibull(1.6, n.size) * 9, 30)
+    meters["x"] *= 1 + meters["g"] / 15
+    clicks = _table(rng, np.ceil(rng.gamma(0.6, 9, 60_000)).astype(int), lambda n: rng.lognormal(5.5, 0.8, n.size))
+    clicks["g"] = np.minimum(rng.geometric(0.25, clicks["g"].size), 20) - 1
+    return {
+        "600 test scores": _table(rng, np.ones(600, int), lambda n: (100 * rng.beta(7, 3, n.size)).round(1), 4),
+        "payslips": payslips,
+        "loans": loans,
+        "a million readings": meters,
+        "page loads": clicks,
+    }

@@ -128,3 +128,8 @@ def test_the_widest_bounds_do_not_overflow_a_variances_interval():
     db = protect({"p": range(500), "x": [1e99, -1e99] * 250}, {"x": {"bounds": [-1e100, 1e100]}}, max_rows_per_person=1)
     (row,) = draws(db, "SELECT VAR_POP(x) AS v FROM t", 1, epsilon=5)[0].rows
     assert row["v_low"] <= 1e198 <= row["v_high"] < 1e200
+
+
+def test_a_total_declared_for_one_side_of_a_ratio_stands():
+    db = protect({"p": [1, 2], "x": [100.0, 100.0]}, {"x": {"max_total_per_person": 5}})
+    assert exact(db, "SELECT SUM(x), SUM(x) / COUNT(DISTINCT p) FROM t") == [pytest.approx((10, 5))]

@@ -175,6 +175,10 @@ def test_public_tables_lower_the_limit_on_a_persons_pairs():
     db = database({"t": {"p": [1] * 200}, "s": {"g": range(400)}}, public=["s"])
     rows = "SELECT p, COUNT(*) AS n FROM t a JOIN t b USING (p), s GROUP BY p"
     assert exact(db, f"SELECT COUNT(*) FROM ({rows}) WHERE n = 50 * 50 * 400") == [(1,)]
+    after = (
+        "SELECT COUNT(*) FROM t a JOIN s ON p BETWEEN g AND g WHERE EXISTS (FROM t b WHERE b.p = a.p AND b.p + 1 > g)"
+    )
+    assert exact(db, after) == [(200,)]
 
 
 def test_a_declared_cap_does_not_pass_for_proof_that_rows_cannot_multiply():

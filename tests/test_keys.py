@@ -183,3 +183,9 @@ def test_a_share_of_the_total_takes_in_the_groups_that_were_not_selected():
     assert rows(db, f"SELECT g, k, {shares} FROM t GROUP BY g, k") == [(1, "a", 0.3, 0.6), (2, "a", 0.2, 0.4)]
     running = db.query("SELECT k, SUM(COUNT(*)) OVER (ORDER BY k) FROM t GROUP BY k", 1)
     assert any("that were selected, and no others" in note for note in running.notes)
+
+
+def test_groups_that_were_not_selected_enter_no_window_as_if_they_had_a_key():
+    db = protect({"p": range(8), "k": [None, None, 5, 5, 5, 1, 2, 3]}, budget=BUDGET)
+    sql = "SELECT k, SUM(COUNT(*)) OVER (PARTITION BY k), SUM(1) OVER (), SUM(COUNT(*)) OVER () FROM t GROUP BY k"
+    assert rows(db, sql) == [(5, 3, 2, 8), (None, 2, 2, 8)]

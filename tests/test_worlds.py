@@ -47,9 +47,11 @@ def comparable(value):
 def close(found, truth, low, high):
     if found is None or truth is None:
         return (not found and not truth) or abs(found or truth) < 1e-4
-    # An interval that is still wide at this epsilon is a quantile's step, which must be a fine one.
-    slack = high - low if low is not None and high is not None and high - low <= max(abs(truth) / 100, 1) else 0
-    return found == truth or (not isinstance(truth, str) and abs(found - truth) <= slack + 1e-4 + 1e-5 * abs(truth))
+    if found == truth or low is None or high is None:
+        return found == truth
+    # An interval that is still wide at this epsilon is a step or two of a quantile's grid, which must be fine.
+    rounding = 1e-4 + 1e-5 * abs(truth)
+    return abs(found - truth) <= rounding + (high - low) / 2 and high - low <= max(abs(truth) / 100, 1) + rounding
 
 
 @pytest.mark.parametrize(("world", "sql"), ANSWERED)

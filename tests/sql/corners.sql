@@ -42,3 +42,7 @@ WITH c(k, n) AS (SELECT g, COUNT(*) FROM t GROUP BY g) SELECT k, n - LAG(n) OVER
 SELECT * FROM (SELECT *, RANK() OVER (PARTITION BY g ORDER BY n DESC, big) AS place FROM (SELECT g, g > x AS big, COUNT(x) AS n FROM t WHERE x < 99 GROUP BY ALL)) WHERE place = 1 ORDER BY g LIMIT 3
 -- a share of the first group
 SELECT COUNT(*) / FIRST_VALUE(COUNT(*)) OVER (ORDER BY g) FROM t GROUP BY g ORDER BY g
+-- the same list under IN and NOT IN
+SELECT COUNT(*) FILTER (WHERE i IN (SELECT g FROM shops)), COUNT(*) FILTER (WHERE i NOT IN (SELECT g FROM shops)) FROM t
+-- a window follows the order of what it reads
+SELECT ROW_NUMBER() OVER (), g FROM (SELECT g, COUNT(*) AS n FROM t GROUP BY g ORDER BY n DESC, g)

@@ -150,3 +150,9 @@ SELECT amount FROM (SELECT COUNT(*) AS n FROM sales)
 SELECT COUNT(*) FROM sales, (VALUES (amount)) v(a)
 -- unsupported: is not supported
 SELECT COUNT(x) FROM (SELECT ARG_MAX(amount) AS x FROM sales GROUP BY customer)
+-- unsupported: no window can follow
+SELECT SUM(n) OVER () FROM (SELECT day, COUNT(*) AS n, SUM(COUNT(*)) OVER () FROM sales GROUP BY day) WHERE day > 1
+-- duplicate_name: a name of their own
+SELECT * FROM (SELECT day, COUNT(*) AS n FROM sales GROUP BY day) q(n)
+-- unsupported: whole of its partition
+SELECT FIRST_VALUE(COUNT(*)) OVER (ORDER BY day ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) FROM sales GROUP BY day

@@ -38,7 +38,7 @@ class Block:
         self.scope = Scope(outer)
         self.aliases = {fold(item.alias): item.this for item in select.expressions if isinstance(item, exp.Alias)}
         self.on_rows = self.translator(lambda node: None)
-        self._looked_up: dict[exp.Expr, Expr] = {}
+        self._looked_up: dict[tuple[exp.Expr, bool], Expr] = {}
         #: Conditions that hold in every row, and those left out because they name a field of the outer scope.
         self._conditions: list[Expr] = []
         self.correlations: list[Expr] = []
@@ -111,10 +111,11 @@ class Block:
     def _look_up(self, node: exp.Expr) -> Expr:
         if self._joining:
             raise unsupported(node, "Move the subquery to WHERE, or to FROM.")
-        if node not in self._looked_up:
+        key = node, isinstance(node, exp.In) and subqueries.is_condition(node)
+        if key not in self._looked_up:
             self.context.count_step()
-            self.shaped, self._looked_up[node] = subqueries.look_up(node, self, Block)
-        return self._looked_up[node]
+            self.shaped, self._looked_up[key] = subqueries.look_up(node, self, Block)
+        return self._looked_up[key]
 
     def _own(self, nodes: list[exp.Expr]) -> list[Expr]:
         """Translate conditions, and set aside those that reach outside this SELECT."""

@@ -114,12 +114,12 @@ def join(left: Shaped, right: Shaped, conditions: Sequence[Expr], public: Public
         fan = public.repeats(right.rows, right_keys)
         grows = fan if left.private or fan < 2 else min(fan, public.repeats(left.rows, left_keys))
         total = left.fan * max(grows, 1) * (1 if left.private else right.fan)
-        joined = replace(left, rows=replace(rows, fan=total), fan=total)
+        joined = replace(left, rows=replace(rows, fan=max(fan, 1)), fan=total)
         return _checked(joined if fan < 2 else Shaped(joined.rows, left.label, degree=left.degree, fan=total))
 
     one_left, one_right = _unique(left, left_keys), _unique(right, right_keys)
     fan = left.fan * right.fan
-    rows = replace(rows, limited=not any([*one_left, *one_right]), many=not (one_left or one_right), fan=fan)
+    rows = replace(rows, limited=not any([*one_left, *one_right]), many=not (one_left or one_right))
     once = frozenset().union(*(side.once for side, other in ((left, one_right), (right, one_left)) if other))
     joined = Shaped(rows, f"{left.label}, {right.label}", degree=left.degree + right.degree, fan=fan, once=once)
     if one_right or (one_left and not outer):

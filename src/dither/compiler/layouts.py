@@ -31,12 +31,14 @@ class Layouts:
     def __init__(self, context: Context) -> None:
         self._context = context
         self.layout = Layout((), TRUE, (), TRUE, (), None, 0)
+        #: Whether the SELECT in hand has used a window, though it may be one that an earlier SELECT made.
+        self._windowed = False
 
     def add(self, select: exp.Select, where: str, translate: Translate, label: Callable[[exp.Column], str]) -> None:
         """Apply a SELECT to the table so far. Its clause `where` is the one that filters groups."""
-        args, before = select.args, self.layout
+        args, before, self._windowed = select.args, self.layout, False
         kept = condition(translate(args[where].this)) if args.get(where) else TRUE
-        if self.layout.windows != before.windows:
+        if self._windowed:
             raise unsupported(args[where], "Filter on a window with QUALIFY.")
         values = [translate(item.unalias()) for item in select.expressions]
         qualify = condition(translate(args["qualify"].this)) if args.get("qualify") else TRUE
@@ -50,7 +52,7 @@ class Layouts:
             )
         )
         limit, offset = (_whole(args.get(clause), translate) for clause in ("limit", "offset"))
-        windows, cut = self.layout.windows != before.windows, limit is not None or offset
+        windows, cut = self._windowed, limit is not None or offset
         early, late = (TRUE, kept) if before.windows else (kept, TRUE)
         reshaped = windows or order or cut or all_of(kept, qualify) != TRUE
         if (reshaped and (before.limit is not None or before.offset)) or (
@@ -78,11 +80,13 @@ class Layouts:
         args: list[Expr] = [translate(node.this)] if node.this else []
         if function in ("lag", "lead") and args:
             args.append(Literal(offset_of(node.args["offset"], translate) if node.args.get("offset") else 1, "integer"))
-        over = over_of(window, select, translate)
+        over, self._windowed = over_of(window, select, translate), True
+        if not over.order and function in ("row_number", "lag", "lead", "first_value"):
+            over = replace(over, order=self.layout.order)
         if function in ("sum", "mean", "min", "max") and args[0].type not in ("integer", "number"):
             raise Refusal("type_mismatch", f"{text_of(window)} needs numbers.", "Give it an aggregate.")
         if (function in ("min", "max") and not over.whole) or (
-            function == "first_value" and over.frame.start is not None
+            function == "first_value" and (over.frame.start is not None or (over.frame.end or 0) < 0)
         ):
             raise unsupported(window, "Over aggregates, it must take in the whole of its partition.")
         found = Fold(function, tuple(args))

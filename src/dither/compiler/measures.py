@@ -100,14 +100,15 @@ class Measures:
         top, bottom = sides = want.top, want.bottom
         if top.function == "sum" and bottom == replace(top, function="count") and not self._declared_total(top):
             self._mean(top)
-        elif not self._scaled_alike(top, bottom):
+        elif not self._needs_no_pair(top, bottom):
             return self._pair(top, bottom)
         return Formula("ratio", sides=tuple(map(self._answer, sides)))
 
-    def _scaled_alike(self, top: Written, bottom: Written) -> bool:
-        """Whether the sides are scaled together already: by a cap on rows, or as parts of one count."""
+    def _needs_no_pair(self, top: Written, bottom: Written) -> bool:
+        """Whether the sides are scaled together already: by a cap on rows, or as parts of one count. A total
+        that is declared for one side only is the owner's definition of that side, and stands."""
         if self._declared_total(top) or self._declared_total(bottom):
-            return False
+            return not (self._declared_total(top) and self._declared_total(bottom))
         nested = bottom.argument == TRUE and {*conjuncts(bottom.filter)} <= {*conjuncts(top.filter)}
         capped = all(self._alone(side).cap for side in (top, bottom))
         return capped or (top.function == bottom.function == "count" and nested) or self._mixes_people(top, bottom)
@@ -122,7 +123,7 @@ class Measures:
             measure = self._alone(side)
             self._add(replace(measure, partner=partner, cap=measure.cap if declared else None), side)
             sides.append(Formula("sum", (), index) if side.function == "sum" else Formula("count", ((index, 0),)))
-            if not (self._declared_total(top) or self._declared_total(bottom)):
+            if not self._declared_total(side):
                 self._answers.setdefault((side, self._level), sides[-1])
         return Formula("ratio", sides=tuple(sides))
 

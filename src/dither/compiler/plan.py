@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Container, Iterator
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal
 
@@ -220,10 +220,6 @@ class Running:
     fold: Fold
     over: Over
 
-    @property
-    def is_total(self) -> bool:
-        return self.fold.function == "sum" and self.over.whole
-
 
 @dataclass(frozen=True)
 class Layout:
@@ -236,6 +232,9 @@ class Layout:
     order: tuple[Sort, ...]
     limit: int | None
     offset: int
+    #: The windows that add up counts or sums over whole sets of keys, with the positions of those keys.
+    #: They take in the groups that were not selected.
+    totals: Mapping[Slot, frozenset[int]] = field(default_factory=dict)
 
     def slots(self, expr: Expr) -> Iterator[Slot]:
         """Those that an expression rests on, through any windows."""

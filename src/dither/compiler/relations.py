@@ -98,7 +98,7 @@ class Join:
     limited: bool = False
     #: Whether nothing declares that either.
     many: bool = False
-    #: The most rows that public tables have made of one row, up to here.
+    #: The most rows that a public table on the right makes of one row.
     fan: int = 1
 
 
@@ -196,11 +196,14 @@ def steps_of(rows: Rows) -> Iterator[Rows]:
         yield from steps_of(source)
 
 
-def most_pairs(rows: Rows) -> int:
-    """A person whose rows would make more pairs than this in one join, and more than they have rows, is
-    cut to its square root on each side. It is lower where public tables multiply those pairs again."""
-    fan = max((step.fan for step in steps_of(rows) if isinstance(step, Join)), default=1)
-    return max(MAX_PAIRS // fan, _FEWEST_PAIRS)
+def most_pairs(rows: Rows, fan: int = 1) -> dict[Join, int]:
+    """For each join: a person whose rows would make more pairs than this, and more than they have rows, is
+    cut to its square root on each side. It is lower where public tables then multiply those pairs again."""
+    join = rows.join if isinstance(rows, Lookup) else rows
+    limits = {join: max(MAX_PAIRS // fan, _FEWEST_PAIRS)} if isinstance(join, Join) else {}
+    for source, _ in inputs(rows, frozenset()):
+        limits |= most_pairs(source, fan * join.fan if isinstance(join, Join) else fan)
+    return limits
 
 
 def is_private(rows: Rows) -> bool:

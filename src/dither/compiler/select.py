@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from sqlglot import exp
 
 from dither.compiler.block import Block
@@ -50,19 +52,21 @@ class Selection:
         for wrapper in wrappers:
             wrapper.apply(self._layouts, sources)
 
-        self.layout = layout = self._layouts.layout
+        layout = self._layouts.layout
         exprs = [*(expr for _, expr in layout.columns), layout.having, layout.qualify, *(s.expr for s in layout.order)]
         used = {slot for expr in exprs for slot in layout.slots(expr)}
         self.wanted = {want: (label, slot) for want, (label, slot) in self._wants.found.items() if slot in used}
         if not self.wanted:
             raise Refusal("raw_rows", "The outermost SELECT has no aggregate.", f"{_AGGREGATES}.")
-        partitions = (
-            {slot for expr in each.over.partition for slot in layout.slots(expr)}
+        keys: list[Expr] = [*self._keys.values()]
+        totals = {
+            each.slot: frozenset(map(keys.index, each.over.partition))
             for each in layout.windows
-            if each.is_total and layout.having == TRUE
-        )
-        totals = [frozenset(i for i, slot in enumerate(self._keys.values()) if slot in each) for each in partitions]
-        self.grouping = grouping_of(block, labels, levels, totals, floor)
+            if each.fold.function == "sum" and each.over.whole and layout.having == TRUE
+            if self._wants.adds_up(each.fold.args[0]) and all(expr in keys for expr in each.over.partition)
+        }
+        self.layout = replace(layout, totals=totals)
+        self.grouping = grouping_of(block, labels, levels, list(totals.values()), floor)
 
     def _public(self, node: exp.Expr) -> Expr:
         """Privacy: what is released may depend on group keys and noisy aggregates, and nothing else."""

@@ -71,7 +71,7 @@ def look_up(node: exp.Expr, around: Block, open_block: type[Block]) -> tuple[Sha
     matched = call("not", call("is_null", found))
     # A NULL on either side makes IN unknown rather than false, which matters anywhere but in a plain condition.
     doubtful = [pair for pair in zip(subjects, values, strict=False) if not all(map(is_id, pair))]
-    if not doubtful or _is_condition(node):
+    if not doubtful or is_condition(node):
         return shaped, matched
     if len(doubtful) > 1:
         raise unsupported(node.parent or node, "With several columns that may be NULL, use NOT EXISTS.")
@@ -89,7 +89,7 @@ def look_up(node: exp.Expr, around: Block, open_block: type[Block]) -> tuple[Sha
     return shaped, case([(matched, TRUE), (unknown, _UNKNOWN)], Literal(False, "boolean"))
 
 
-def _is_condition(node: exp.Expr) -> bool:
+def is_condition(node: exp.Expr) -> bool:
     while isinstance(node.parent, exp.And | exp.Or | exp.Paren):
         node = node.parent
     return isinstance(node.parent, exp.Where)

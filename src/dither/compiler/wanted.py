@@ -63,6 +63,11 @@ class Wants:
         ones: dict[Expr, Expr] = {slot: cast(Literal(1, "integer"), slot.type) for slot in (top, bottom)}
         return call("*", substitute(expr, ones), ratio)
 
+    def adds_up(self, expr: Expr) -> bool:
+        """Whether it is a count of rows or a sum, or a constant multiple of one."""
+        slots = {slot for want, (_, slot) in self.found.items() if getattr(want, "function", "") in ("count", "sum")}
+        return _factor(expr, slots.__contains__) is not None
+
     def _slot(self, want: Wanted, label: str) -> Slot:
         whole = isinstance(want, Written) and want.function in _COUNTS
         return self.found.setdefault(

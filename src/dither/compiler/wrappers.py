@@ -29,6 +29,10 @@ class Wrapper:
         given = layouts.layout.columns
         names = [*self.renamed, *(name for name, _ in given[len(self.renamed) :])]
         columns = {fold(name): (name, expr) for name, (_, expr) in zip(names, given, strict=False)}
+        if len(columns) != len(given) or len(names) > len(given):
+            raise Refusal(
+                "duplicate_name", "A subquery's columns do not each have a name of their own.", "Rename them."
+            )
         aliases = {fold(item.alias): item.this for item in select.expressions if isinstance(item, exp.Alias)}
         expanded: dict[str, Expr | None] = {}
 
@@ -55,6 +59,8 @@ class Wrapper:
         items = []
         for item in select.expressions:
             if item.is_star:
+                if fold(item.text("table")) not in ("", fold(source.alias_or_name)):
+                    raise unsupported(item, "Use the name in FROM.")
                 allow(item if isinstance(item, exp.Star) else item.this, ())
             items += [exp.column(name, quoted=True) for name in names] if item.is_star else [item]
         select.set("expressions", items)

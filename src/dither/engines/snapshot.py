@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -103,6 +104,17 @@ class Snapshot:
 
     def make_rows(self) -> str:
         return self._keep(self._rows, first=True)
+
+    @contextmanager
+    def taking(self, cells: Cells) -> Iterator[None]:
+        """Around the passes of one level. What a coarser level keeps is dropped after it."""
+        if cells.merge is None:
+            yield
+            return
+        self._by(replace(cells, merge=None))
+        before = set(self._kept)
+        yield
+        self._session.drop([self._kept.pop(sql) for sql in self._kept.keys() - before])
 
     def close(self) -> None:
         self._session.drop(self._kept.values())

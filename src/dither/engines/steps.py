@@ -32,7 +32,9 @@ from dither.engines.tables import Tables
 
 
 class Steps:
-    def __init__(self, tables: Tables, dialect: Dialect, keep: Callable[[str], str], most_pairs: int) -> None:
+    def __init__(
+        self, tables: Tables, dialect: Dialect, keep: Callable[[str], str], most_pairs: Mapping[Join, int]
+    ) -> None:
         self._tables, self._dialect, self._keep, self._most_pairs = tables, dialect, keep, most_pairs
 
     def sql(self, rows: Rows, wanted: Fields) -> str:
@@ -110,7 +112,7 @@ class Steps:
             items |= {f"key{side}_{index}": pair[side] for index, pair in enumerate(join.keys)}
             sides.append((self.project(source, needed, items), [*items]))
         if join.limited:
-            sides = self._cut(sides, len(join.keys))
+            sides = self._cut(sides, len(join.keys), self._most_pairs[join])
         (left, _), (right, names) = sides
         right = f"{_select('person AS other', *names)} FROM ({right}) AS theirs"
         keys = [f"key1_{index}" for index in range(len(join.keys))]
@@ -139,13 +141,13 @@ class Steps:
             matches = f"{_select('matched', *items_sql)} FROM ({matches}) AS found GROUP BY matched"
         return f"{select} FROM {left} AS ours LEFT JOIN ({matches}) AS theirs ON ticket = matched"
 
-    def _cut(self, sides: list[tuple[str, list[str]]], keys: int) -> list[tuple[str, list[str]]]:
+    def _cut(self, sides: list[tuple[str, list[str]]], keys: int, pairs: int) -> list[tuple[str, list[str]]]:
         """Both sides, with anyone who would make too many pairs cut to their first rows in the order of
         all columns. So a join gives a person at most that many rows, or as many as went into it.
 
         Privacy: who is cut, and to which rows, depends on that person's rows alone.
         """
-        most, kept = math.isqrt(self._most_pairs), [self._keep(sql) for sql, _ in sides]
+        most, kept = math.isqrt(pairs), [self._keep(sql) for sql, _ in sides]
         everyone = " UNION ALL ".join(f"SELECT person FROM {each} AS side" for each in kept)
         busy = self._keep(f"SELECT person AS busy FROM ({everyone}) AS sides GROUP BY 1 HAVING count(*) > {2 * most}")
         by = ", ".join(["person", *(f"key{index}" for index in range(keys))])
@@ -158,7 +160,7 @@ class Steps:
         crowded = self._keep(
             "SELECT person AS crowded FROM (SELECT person, count(*) AS size, "
             f"CASE WHEN {present} THEN sum(side) * sum(1 - side) END AS pairs FROM ({tallied}) AS sides GROUP BY {by}"
-            f") AS matches GROUP BY 1 HAVING sum(pairs) > GREATEST({self._most_pairs}, sum(size))"
+            f") AS matches GROUP BY 1 HAVING sum(pairs) > GREATEST({pairs}, sum(size))"
         )
         cut = []
         for source, (_, names) in zip(kept, sides, strict=True):

@@ -6,10 +6,9 @@ import math
 from fractions import Fraction
 
 from dither.budget.cost import SYMBOLS, show
-from dither.compiler.expressions import TRUE
 from dither.compiler.measures import size_of
 from dither.compiler.plan import Measure, Plan
-from dither.compiler.relations import Join, most_pairs, steps_of
+from dither.compiler.relations import most_pairs
 from dither.mechanisms import distinct
 from dither.mechanisms.ladder import hidden_people, reach
 from dither.policy.model import Table
@@ -98,8 +97,7 @@ def notes(plan: Plan, draw: Draw, table: Tabulated) -> tuple[str, ...]:
             f"{' and '.join(labels)}: a lower bound, but for its noise. It may lack values that only a few "
             "people with very many hold."
         )
-    if any(isinstance(step, Join) and step.many for step in steps_of(plan.scan.rows)):
-        pairs = most_pairs(plan.scan.rows)
+    if pairs := min((most for join, most in most_pairs(plan.scan.rows).items() if join.many), default=0):
         said.append(
             f"Anyone whose rows would make more than {pairs:,} pairs in a join is cut to {math.isqrt(pairs):,} "
             "rows on each side of it."
@@ -128,7 +126,7 @@ def _about_groups(plan: Plan, draw: Draw) -> list[str]:
     if any(key.other for key in grouping.keys):
         shown = f', shown as "{OTHER_TEXT}" or, for a key that is not text, as NULL with a GROUPING of 0'
         said.append(f"Totals include the groups that were left out{shown * grouping.shows_other}.")
-    if grouping.private and any(not each.is_total or plan.layout.having != TRUE for each in plan.layout.windows):
+    if grouping.private and len(plan.layout.windows) > len(plan.layout.totals):
         said.append("Running totals, ranks and other windows run over the groups that were selected, and no others.")
     if draw.cut:
         said.append("More groups were found than a release may hold, so only the largest are here.")

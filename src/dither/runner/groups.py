@@ -20,8 +20,8 @@ class Level:
     cells: Cells
     #: Each group's value of every grouped expression, None for those that the level rolls up.
     keys: list[Row]
-    #: Whether each group gathers values that were not selected.
-    other: list[bool]
+    #: For each group: the positions of the keys in which it gathers values that were not selected.
+    other: list[set[int]]
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def groups_of(grouping: Grouping, chosen: Chosen) -> Groups:
         merge = tuple(numbers.setdefault(group, len(numbers)) for group in seen)
         keys = [tuple(map(_shown, grouping.exprs, group)) for group in numbers]
         own = finest if len(numbers) == len(cells) else Cells(len(numbers), chosen, merge)
-        levels.append(Level(own, keys, [_OTHER in group for group in numbers]))
+        levels.append(Level(own, keys, [{i for i, value in enumerate(group) if value is _OTHER} for group in numbers]))
     return Groups(finest, tuple(levels))
 
 

@@ -66,7 +66,8 @@ def draw(plan: Plan, data: Snapshot, source: RandomSource) -> Draw:
     groups = groups_of(plan.scan.grouping, selected.chosen)
     run = _Run(plan, data, source, purse)
     for level in dict.fromkeys(measure.level for measure in measures) if groups.finest.count else ():
-        run.level(groups.cells(level), [index for index, measure in enumerate(measures) if measure.level == level])
+        with data.taking(cells := groups.cells(level)):
+            run.level(cells, [index for index, measure in enumerate(measures) if measure.level == level])
     return Draw(groups, selected.cut, run.measured, run.ranked, run.spent)
 
 

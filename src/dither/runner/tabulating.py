@@ -14,7 +14,7 @@ from typing import cast
 import numpy as np
 
 from dither.compiler import ranges
-from dither.compiler.expressions import TRUE, Call, Evaluate, Expr, Literal, Slot, leaves
+from dither.compiler.expressions import Call, Evaluate, Expr, Literal, Slot, leaves
 from dither.compiler.facts import literal_range, position
 from dither.compiler.plan import Aggregate, Plan, Running, key_slot, rolled_slot
 from dither.mechanisms.intervals import Estimate
@@ -37,10 +37,12 @@ class Tabulated:
 
 def tabulate(plan: Plan, draw: Draw, evaluate: Evaluate) -> Tabulated:
     table, layout, miss = _Table(plan, draw, evaluate), plan.layout, 1 - plan.confidence
-    others = [other and not plan.scan.grouping.shows_other for level in draw.groups.levels for other in level.other]
-    rows = table.passing([row for row in range(table.size) if not others[row]], layout.having)
+    shown = plan.scan.grouping.shows_other
+    hidden = [set() if shown else other for level in draw.groups.levels for other in level.other]
+    rows = table.passing([row for row in range(table.size) if not hidden[row]], layout.having)
     for running in layout.windows:
-        table.add_window(running, list(range(table.size)) if running.is_total and layout.having == TRUE else rows)
+        by = layout.totals.get(running.slot)
+        table.add_window(running, rows if by is None else [row for row in range(table.size) if not hidden[row] & by])
     table.compute([*(expr for _, expr in layout.columns), *(sort.expr for sort in layout.order)])
     rows = ordered(table.passing(rows, layout.qualify), layout.order, table.values)[layout.offset :][: layout.limit]
 

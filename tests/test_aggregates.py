@@ -133,3 +133,22 @@ def test_the_widest_bounds_do_not_overflow_a_variances_interval():
 def test_a_total_declared_for_one_side_of_a_ratio_stands():
     db = protect({"p": [1, 2], "x": [100.0, 100.0]}, {"x": {"max_total_per_person": 5}})
     assert exact(db, "SELECT SUM(x), SUM(x) / COUNT(DISTINCT p) FROM t") == [pytest.approx((10, 5))]
+
+
+def test_values_that_only_heavy_people_hold_are_not_a_confident_zero():
+    db = protect({"p": np.arange(60_000) // 20, "x": np.arange(60_000) % 40})
+    assert (
+        np.mean(
+            [each.rows[0]["n_high"] >= 40 for each in draws(db, "SELECT COUNT(DISTINCT x) AS n FROM t", 60, epsilon=1)]
+        )
+        >= 0.9
+    )
+
+
+def test_coalesce_keeps_the_interval_of_an_aggregate_that_has_a_value():
+    (row,) = (
+        protect({"p": range(900), "x": [5.0] * 900})
+        .query("SELECT SUM(x) AS a, COALESCE(SUM(x), 0) AS b FROM t", 1)
+        .rows
+    )
+    assert (row["a_low"], row["a_high"]) == (row["b_low"], row["b_high"])

@@ -54,7 +54,8 @@ def read_distinct(released: Floats, calibration: Calibration) -> Reading:
     seen = rarity_of(law, 1, np.maximum(heads, 0) / calibration.deviation) > 3 + 0.7 * np.arange(rungs)
     pairs, found = _PAIRS_PER_HEAD * heads * seen, np.maximum(released.sum(axis=1), 0)
     rates = np.minimum.accumulate(np.where(seen & best.all(axis=1), found / np.maximum(pairs, 1e-300), 1))
-    saturated = np.logical_or.accumulate(0.05 * pairs > found + calibration.deviation * math.sqrt(groups))
+    stale = 0.05 * pairs > found + calibration.deviation * math.sqrt(groups)
+    saturated = np.append(False, np.logical_or.accumulate(stale)[:-1])
     unseen = np.minimum(
         np.minimum(rates, 1) * pairs * ~saturated, found + 2 * calibration.deviation * math.sqrt(groups)
     )

@@ -122,7 +122,12 @@ class _Table:
         if not self._noisy(expr):
             return self._points(expr), self._points(expr)
         if isinstance(expr, Call):
-            return ranges.apply(expr.function.range, [self._span(arg, miss) for arg in expr.args])
+            spans = [self._span(arg, miss) for arg in expr.args]
+            low, high = ranges.apply(expr.function.range, spans)
+            if expr.function.name != "coalesce":
+                return low, high
+            answered = np.isfinite(spans[0][0]) & np.isfinite(spans[0][1])  # The others then play no part.
+            return np.where(answered, spans[0][0], low), np.where(answered, spans[0][1], high)
         found = self._over(expr, miss) if expr in self._windows else self._estimate(expr, miss)
         return found.low, found.high
 

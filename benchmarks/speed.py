@@ -1,6 +1,6 @@
 """Time Q1 to Q4 in Dither, in OpenDP and in plain DuckDB, side by side on one Parquet file.
 
-python benchmarks/speed.py --opendp PYTHON [--rows 10000000] [--repeats 3]
+python benchmarks/speed.py --opendp PYTHON [--rows 10000000] [--repeats 3] [--only Q1 Q2]
 
 OpenDP pins its own Polars, so it runs under the Python of its own environment. Each timing is a
 fresh process, and leaves out imports. Dither's includes opening the policy and both ledger writes.
@@ -69,7 +69,7 @@ def by_key(rows: Iterable[Sequence[float]]) -> dict[str, list[float]]:
 
 
 def opendp_answer(folder: Path, query: str, rows: int) -> Answer:
-    """A share or a mean follows from a count and a sum at no further cost. A median keeps one row a store."""
+    """A share or a mean follows from a count and a sum at no further cost. A median keeps four rows, one a store."""
     import opendp.prelude as dp
     import polars as pl
 
@@ -91,9 +91,7 @@ def opendp_answer(folder: Path, query: str, rows: int) -> Answer:
         if query == "Q3":
             return by_key(capped.group_by("item").agg(dp.len()).release().collect().rows())
         if query == "Q4":
-            spread = (
-                context.query().truncate_per_group(1, by=["store"]).truncate_num_groups(4, by=["store"], keep="first")
-            )
+            spread = context.query().truncate_per_group(1, by=["store"]).truncate_per_group(4)
             median = pl.col("spent").fill_nan(0).fill_null(0).dp.median([i / 4 for i in range(4 * MOST_SPENT)])
             stores = pl.LazyFrame({"store": list(range(1000))})
             return by_key(spread.group_by("store").agg(median).with_keys(stores).release().collect().rows())
@@ -157,8 +155,8 @@ def compare(opendp: str, rows: int, repeats: int, queries: list[str]) -> None:
 
 
 def errors(answers: list[dict[str, list[float]]], truth: dict[str, list[float]]) -> str:
-    """The number of groups, and each aggregate's median error in the first hundred true ones."""
-    keys = list(truth)[:100]
+    """The number of groups, and each aggregate's median error in them all or, among very many, the first hundred."""
+    keys = list(truth)[: 100 if len(truth) > 1000 else None]
     medians = (
         statistics.median(abs((each.get(key, [0])[i] or 0) / truth[key][i] - 1) for each in answers for key in keys)
         for i in range(len(truth[keys[0]]))

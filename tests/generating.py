@@ -51,7 +51,7 @@ def relation(rng, depth, ties):
         f"SELECT p, MIN(g) AS g, {fold} AS x, COUNT(*) AS i FROM @ a GROUP BY p{choose('', ', i', ', x')}",
         f"SELECT p, g, {windowed} AS x, i FROM @ a",
         f"SELECT {ALL} FROM @ a QUALIFY {numbered} <= {choose(1, 2)}",
-        f"SELECT DISTINCT p, g, {choose('x', '1 / NULLIF(x, 0)')} AS x, i % 2 AS i FROM @ a",
+        f"SELECT DISTINCT p, g, {choose('x', '1 / x' if ties else 'x * x')} AS x, i % 2 AS i FROM @ a",
         f"SELECT * FROM @ a UNION {choose('', 'ALL')} SELECT * FROM @ b",
         f"SELECT * FROM @ a WHERE {maybe} EXISTS (SELECT 1 FROM @ b WHERE {tied})",
         f"SELECT * FROM @ a WHERE p {maybe} IN (SELECT p FROM @ b WHERE x > 1)",

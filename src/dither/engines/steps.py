@@ -116,9 +116,9 @@ class Steps:
         (left, _), (right, names) = sides
         right = f"{_select('person AS other', *names)} FROM ({right}) AS theirs"
         keys = [f"key1_{index}" for index in range(len(join.keys))]
-        equal = [f"key0_{index} = {key}" for index, key in enumerate(keys)] + ["person = other"] * is_private(
-            join.right
-        )
+        equal = [f"key0_{index} = {key}" for index, key in enumerate(keys)]
+        if is_private(join.right):
+            equal.append("person = other")
         on, select = " AND ".join(equal) or "TRUE", _select("person", *(each.name for each in fields))
         args, items_sql = self._folds(folds or {})
 

@@ -1,9 +1,10 @@
-"""A release as a plain-text table."""
+"""A release, and its numbers, as plain text."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -45,6 +46,15 @@ def aligned(columns: Sequence[tuple[Sequence[str], bool]]) -> str:
 def printable(text: str) -> str:
     """Control characters are spelled out, so that text cannot command a terminal."""
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def counted(size: float, noun: str) -> str:
+    return f"{rough(size)} {noun}{'' if rough(size) == '1' else 's'}"
+
+
+def rough(value: float | Fraction) -> str:
+    value = float(value)
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
 def _exact(value: Any) -> str:

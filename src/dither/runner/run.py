@@ -25,6 +25,7 @@ from dither.results.stored import stored_answer
 from dither.runner import explaining, quoting
 from dither.runner.asking import Asked
 from dither.runner.measuring import draw
+from dither.runner.notes import notes
 from dither.runner.tabulating import tabulate
 
 _MAX_REQUEST_ID = 200
@@ -106,5 +107,5 @@ def release_from(plan: Plan, data: Snapshot, source: RandomSource, evaluate: Eva
     """One draw, with no ledger behind it. Trials on made-up rows call this many times on one snapshot."""
     drawn = draw(plan, data, source)
     table = tabulate(plan, drawn, evaluate)
-    notes, method = explaining.notes(plan, drawn, table), explaining.method(plan, drawn)
-    return Release(None, plan.sql, table.columns, plan.cost, plan.confidence, notes, method, publishable=False)
+    said, method = notes(plan, drawn, table), explaining.method(plan, drawn)
+    return Release(None, plan.sql, table.columns, plan.cost, plan.confidence, said, method, publishable=False)

@@ -41,12 +41,13 @@ def read_report(path: Path) -> tuple[dict[str, str], dict[str, str]]:
             first, last = token.start if first is None else first, token.end + 1
         elif first is not None:
             found = [(key.lower(), value.strip()) for key, value in _SETTING.findall(text[above:first])]
-            name = dict(found).get("name", f"query_{len(queries) + 1}")
-            if name in queries or len(dict(found)) < len(found):
+            settings = dict(found)
+            name = settings.get("name", f"query_{len(queries) + 1}")
+            if name in queries or len(settings) < len(found):
                 raise Refusal("bad_report", f'In {path}, "{clip(name)}" is named or weighted twice.', _LAYOUT)
             queries[name] = text[first:last]
-            if "weight" in dict(found):
-                weights[name] = dict(found)["weight"]
+            if "weight" in settings:
+                weights[name] = settings["weight"]
             above, first = last, None
     if not queries or _SETTING.search(text[above:]):
         raise Refusal("bad_report", f"{path} has no query{' after its last name or weight' * bool(queries)}.", _LAYOUT)

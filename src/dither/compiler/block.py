@@ -94,8 +94,14 @@ class Block:
         translate = Translator(meaning, self.context.public.evaluate)
         return translate
 
-    def plain_items(self) -> list[exp.Expr]:
-        """What GROUP BY ALL stands for."""
+    def group_nodes(self) -> list[exp.Expr]:
+        """What GROUP BY lists, with ALL spelled out."""
+        group = self.select.args.get("group")
+        if group is None:
+            return []
+        allow(group, ("expressions", "all"))
+        if not group.args.get("all"):
+            return list(group.expressions)
         items = (item.unalias() for item in self.select.expressions)
         return [item for item in items if not holds(item, lambda n: is_aggregate(n) or n.key == "window")]
 

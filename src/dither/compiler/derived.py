@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -63,11 +63,8 @@ class _Select:
         block.refuse_unmatched("A subquery")
         self._block, self._select, self._context = block, block.select, block.context
         group, self._grouped = self._select.args.get("group"), aggregates_rows(self._select)
-        if group:
-            allow(group, ("expressions", "all"))
         self._folds = Folds(self._context, block.facts, block.shaped, block.on_rows, may_be_empty=not group)
-        nodes = [] if group is None else block.plain_items() if group.args.get("all") else group.expressions
-        keys = dict.fromkeys(block.on_rows(by_position(self._select, node)) for node in nodes)
+        keys = dict.fromkeys(block.on_rows(by_position(self._select, node)) for node in block.group_nodes())
         if self._grouped:
             _check_one_owner(block.shaped, keys, "An aggregate in a subquery", "GROUP BY")
         self._keys = _key_fields(keys, block.facts, self._context)
@@ -178,7 +175,7 @@ def _key_fields(keys: Collection[Expr], facts: Facts, context: Context) -> dict[
     }
 
 
-def _grouped(shaped: Shaped, keys: dict[Field, Expr], folds: dict[Field, Fold]) -> Shaped:
+def _grouped(shaped: Shaped, keys: Mapping[Field, Expr], folds: dict[Field, Fold]) -> Shaped:
     """A person's id may have several spellings, so it is no key: their group takes the least of them."""
     others = {field: key for field, key in keys.items() if not is_person(key)}
     ids = {field: Fold("min", (key,)) for field, key in keys.items() if field not in others}
@@ -192,7 +189,7 @@ def _grouped(shaped: Shaped, keys: dict[Field, Expr], folds: dict[Field, Fold]) 
 def _distinct(source: Source, context: Context, what: str) -> Source:
     _check_one_owner(source.shaped, source.fields, f"{what} in a subquery", "SELECT")
     keys = {context.field(each.type, each.label, each.about): each for each in source.fields}
-    return Source(_grouped(source.shaped, dict(keys.items()), {}), tuple(keys))
+    return Source(_grouped(source.shaped, keys, {}), tuple(keys))
 
 
 def _union(parts: Sequence[Source], context: Context) -> Source:

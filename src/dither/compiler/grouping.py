@@ -24,10 +24,7 @@ Levels = tuple[frozenset[int], ...]
 
 def grouped_by(block: Block) -> tuple[dict[Expr, str], Levels]:
     """Each expression of GROUP BY with its text, and the grouping sets."""
-    group, nodes = block.select.args.get("group"), list[exp.Expr]()
-    if group:
-        allow(group, ("expressions", "all"))
-        nodes = block.plain_items() if group.args.get("all") else group.expressions
+    nodes = block.group_nodes()
     labels: dict[Expr, str] = {}
 
     def position(node: exp.Expr) -> int:

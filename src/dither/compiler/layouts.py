@@ -11,10 +11,11 @@ from sqlglot import exp
 from dither.compiler.calls import all_of, condition
 from dither.compiler.context import Context
 from dither.compiler.expressions import TRUE, Expr, Literal, Slot
+from dither.compiler.nodes import Translate
 from dither.compiler.parse import allow, selected, text_of, unsupported
 from dither.compiler.plan import Layout, Running
 from dither.compiler.relations import Fold
-from dither.compiler.windows import Translate, offset_of, over_of, sort_of
+from dither.compiler.windows import offset_of, over_of, sort_of
 from dither.errors import Refusal
 from dither.policy.model import Type, fold
 

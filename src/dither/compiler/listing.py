@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from dither.compiler.context import Public
+from dither.compiler.date_functions import DATE_PARTS
 from dither.compiler.expressions import Call, Expr, Slot, substitute
 from dither.compiler.facts import Facts
 from dither.compiler.keys import domain_of, public_source, public_values
@@ -16,7 +17,6 @@ from dither.compiler.relations import Rows, fields_in
 from dither.errors import Refusal
 from dither.policy.model import Value
 
-_PERIODIC = ("quarter", "month", "week", "day", "doy", "dow", "isodow")
 #: Every layout of a year's days and weeks occurs in 28 years.
 _CYCLE_START, _CYCLE_DAYS = dt.date(2000, 1, 1), 28 * 366
 
@@ -58,9 +58,10 @@ def _by_calendar(keys: list[Key], public: Public) -> list[Key]:
     """Parts of one date that repeat, such as a month's number and its name, are listed as they occur."""
     sets: dict[Expr, list[Key]] = {}
     for key in keys:
-        dates, slot = {date for expr in key.exprs for date in _dates_in(expr)}, Slot("date", "date")
+        dates = {date for expr in key.exprs for date in _dates_in(expr)}
         if len(dates) == 1 and all(_is_periodic(expr, *dates) for expr in key.exprs):
             sets.setdefault(dates.pop(), []).append(key)
+    slot = Slot("date", "date")
     for date, related in sets.items():
         if len(related) > 1:
             days: list[Value] = [*(_CYCLE_START + dt.timedelta(day) for day in range(_CYCLE_DAYS)), None]
@@ -70,7 +71,7 @@ def _by_calendar(keys: list[Key], public: Public) -> list[Key]:
 
 
 def _dates_in(expr: Expr) -> Iterator[Expr]:
-    if isinstance(expr, Call) and expr.function.name in _PERIODIC:
+    if isinstance(expr, Call) and expr.function.name in DATE_PARTS:
         yield expr.args[0]
     elif isinstance(expr, Call):
         for arg in expr.args:
@@ -81,7 +82,7 @@ def _is_periodic(expr: Expr, date: Expr) -> bool:
     if not isinstance(expr, Call):
         return not fields_in([expr])
     return (
-        expr.args == (date,) if expr.function.name in _PERIODIC else all(_is_periodic(arg, date) for arg in expr.args)
+        expr.args == (date,) if expr.function.name in DATE_PARTS else all(_is_periodic(arg, date) for arg in expr.args)
     )
 
 

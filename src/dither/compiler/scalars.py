@@ -163,8 +163,7 @@ class Translator:
                 value, *digits = arguments(self, node, "decimals")
                 if digits not in ([], [integer(0)]):
                     return call("trunc_to", value, *digits)
-                # FLOOR changes no value here. It shows the result to be whole, so that its groups can be listed.
-                return value if value.type == "integer" else call("floor", call("trunc", value))
+                return value if value.type == "integer" else call("trunc", value)
             case exp.Pi():
                 return Literal(math.pi, "number")
             case exp.Radians() | exp.Degrees():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from sqlglot import exp
@@ -13,6 +12,7 @@ from dither.compiler.expressions import About, Expr, Field, Literal
 from dither.compiler.facts import Facts
 from dither.compiler.folds import Folds
 from dither.compiler.joins import Shaped
+from dither.compiler.nodes import Translate
 from dither.compiler.parse import allow, text_of, unsupported
 from dither.compiler.relations import Fold, Frame, Over, Rows, Sort, Window, fields_in
 from dither.errors import Refusal, clip
@@ -24,7 +24,6 @@ _RANKS: _Names = {exp.RowNumber: "row_number", exp.Rank: "rank", exp.DenseRank: 
 _SHARES: _Names = {exp.PercentRank: "percent_rank", exp.CumeDist: "cume_dist"}
 _PICKS: _Names = {exp.Lag: "lag", exp.Lead: "lead", exp.FirstValue: "first_value", exp.LastValue: "last_value"}
 _RUNNING = ("count", "sum", "mean", "min", "max")
-Translate = Callable[[exp.Expr], Expr]
 
 
 def over_of(node: exp.Window, select: exp.Select, translate: Translate) -> Over:

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 from sqlglot import exp
 
-from dither.compiler.calls import DECLARE_TYPE, all_of, condition
+from dither.compiler.calls import DECLARE_TYPE, all_of, call, cast, condition
 from dither.compiler.expressions import TRUE, Call, Expr, Literal, is_call
 from dither.compiler.parse import allow, text_of, unsupported
 from dither.errors import Refusal
@@ -37,6 +37,8 @@ class Written:
     #: For a quantile: which, and whether it is always one of the values.
     fraction: Fraction = Fraction(0)
     discrete: bool = False
+    #: Whether the answer is minus that quantile.
+    negated: bool = False
     #: For a variance: whether it divides by n - 1.
     sample: bool = False
     #: For ARG_MIN and ARG_MAX.
@@ -73,7 +75,7 @@ def written(node: exp.Expr, on_rows: Callable[[exp.Expr], Expr]) -> Written:
         return Written("count", TRUE)
     if function in _NUMERIC and argument.type not in ("integer", "number", "boolean"):
         message = f"{text_of(whole)} needs numbers, and this is {argument.type}."
-        fix = f"If it holds plain numbers, such as 1200.5 but not 1,200 or $5, {DECLARE_TYPE}"
+        fix = f"If it holds numbers, {DECLARE_TYPE}"
         raise Refusal(
             "type_mismatch", message, 'Names go in "double" quotes.' if isinstance(argument, Literal) else fix
         )
@@ -86,6 +88,10 @@ def written(node: exp.Expr, on_rows: Callable[[exp.Expr], Expr]) -> Written:
             fraction = Fraction(1, 2) if isinstance(node, exp.Median) else _fraction(given and on_rows(given), whole)
             discrete = type(node) in (exp.PercentileDisc, exp.Quantile)
             if order and order[0].args.get("desc"):
+                # At a tie between two ranks the discrete one takes the first, which is now the higher value.
+                if discrete and 0 < fraction < 1:
+                    opposite = call("negate", cast(argument, "integer") if argument.type == "boolean" else argument)
+                    return Written(function, opposite, fraction=fraction, discrete=True, negated=True)
                 fraction = 1 - fraction
             return Written(function, argument, fraction=fraction, discrete=discrete)
         case "arg_min" | "arg_max", _ if node.expression:

@@ -51,7 +51,8 @@ class Folds:
                     Fold(asked.function, (value, asked.by)), value.type, label, replace(self.about(value), tie=None)
                 )
             case "quantile":
-                return self._quantile(asked, cast(value, "number"), label)
+                found = self._quantile(asked, cast(value, "number"), label)
+                return call("negate", found) if asked.negated else found
             case "variance" | "deviation":
                 return self._variance(asked, cast(value, "number"), label)
         raise unsupported(node, _LISTED)

@@ -44,7 +44,8 @@ class Wants:
             self._block.refuse_unmatched(text_of(node))
         if asked.function == "deviation":
             return call("sqrt", self._slot(replace(asked, function="variance"), text_of(node)))
-        return self._slot(_cheapest(asked, self._block.facts), text_of(node))
+        slot = self._slot(_cheapest(asked, self._block.facts), text_of(node))
+        return call("negate", slot) if asked.negated else slot
 
     def with_ratios(self, expr: Expr) -> Expr:
         """Make one aggregate of a sum or count over another, so that the two are scaled together."""

@@ -12,7 +12,7 @@ import pytest
 from helpers import HUGE, protect
 
 import dither
-from dither.engines.duck import engine
+from dither.engines.duck.session import DuckSession
 from dither.noise.coins import system_source
 
 ROWS = {"p": list(range(2000)), "Day": [1 + i % 7 for i in range(2000)], "x": [float(i % 50) for i in range(2000)]}
@@ -109,9 +109,9 @@ def test_nothing_public_takes_a_seed_and_no_noise_comes_from_the_database(monkey
     ]
     statements = []
     for name in ("keep", "fetch"):
-        run = getattr(engine._Session, name)
+        run = getattr(DuckSession, name)
         monkeypatch.setattr(
-            engine._Session, name, lambda self, sql, *rest, run=run: statements.append(sql) or run(self, sql, *rest)
+            DuckSession, name, lambda self, sql, *rest, run=run: statements.append(sql) or run(self, sql, *rest)
         )
     db = protect(ROWS, DAYS)
     db.query(f"/* a comment */ {SQL}", epsilon=1)

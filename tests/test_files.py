@@ -61,7 +61,6 @@ def test_another_encoding_is_named_and_never_guessed(cli, encoding):
     ("text", "words"),
     [
         ("id,v\n1,01/02/2026\n2,03/04/2026\n", "either way round"),
-        ('id,v\n1,"$1,200"\n2,$900\n', "$"),
         ('id,v\n1,"1,200"\n2,900\n', "1,200"),
         ("id;v\n1;1.200\n2;900\n", "1.200"),
         ("id,v\n1,5\n2,6\n3,six\n", "six"),
@@ -103,7 +102,7 @@ def test_init_writes_what_the_owner_declares(cli):
         ("", [], "no header"),
         ("name,pay\na,1\n", [], 'no column "id"'),
         ("id,pay,Pay\n1,2,3\n", [], "2 columns"),
-        ("id,pay\n1,2\n2,3,4\n", [], "record 3"),
+        ("id,pay\n1,2\n2,3,4\n", [], "row 3"),
         ('id,pay\n1,"2\n2,3\n', [], "quote"),
         (CLEAN, ["--keys", "tem=a"], 'Did you mean "team"'),
         (CLEAN, ["--keys", "team"], "needs a column and its values"),
@@ -165,9 +164,9 @@ def test_a_file_that_changes_under_a_query_releases_nothing(cli, monkeypatch):
     start(cli, "id,v\n1,1\n1,2\n")
     charge = Ledger.charge
 
-    def charge_then_swap_columns(*args):
+    def charge_then_swap_columns(*args, **settings):
         Path("t.csv").write_text("v,id\n1,1\n2,1\n3,1\n")
-        return charge(*args)
+        return charge(*args, **settings)
 
     monkeypatch.setattr(Ledger, "charge", charge_then_swap_columns)
     with pytest.raises(dither.DitherError, match="changed"):

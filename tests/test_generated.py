@@ -29,7 +29,7 @@ def test_one_person_changes_nobody_elses_rows_and_moves_no_total_past_its_bound(
         "max_rows_per_person": rng.choice([None, None, 1, 3]),
         "min_people_per_group": 1 if "CUBE" in sql else rng.choice([1, 1, 1, 4]),
     }
-    budget = dither.Budget(**{currency: 100}, delta=0.01)
+    budget = dither.Budget(**{currency: 100}, delta=0.001)
     pair = (
         generating.database(generating.tables_of(rng, people), budget, x, **settings)
         for people in (others, [*others, person])

@@ -14,7 +14,7 @@ from dither.budget.spend import Spend
 from dither.mechanisms.calibration import noise_scale
 from dither.mechanisms.keys import MOST_KEYS, select_keys, threshold
 
-BUDGET = dither.Budget(10**20, 0.5)
+BUDGET = dither.Budget(10**20, 0.001)
 SQL = "SELECT k, COUNT(*) AS n FROM t GROUP BY k"
 
 

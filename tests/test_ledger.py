@@ -15,10 +15,11 @@ import pytest
 
 import dither
 from dither.budget import store
+from dither.budget.balances import DATA
 from dither.budget.cost import Cost
-from dither.budget.ledger import DATA, Ledger, Request
+from dither.budget.ledger import Ledger, Request
 from dither.compiler.pricing import Terms
-from dither.engines.duck import engine
+from dither.engines.duck.session import DuckSession
 from dither.results.stored import stored_answer
 from dither.runner import run
 from dither.runner.asking import Asked
@@ -93,7 +94,7 @@ def test_fifty_threads_with_one_request_id_share_one_draw(folder, path):
 
 
 def die_at(policy, owner, name):
-    holder = {"engine": engine._Session, "run": run, "ledger": Ledger}[owner]
+    holder = {"engine": DuckSession, "run": run, "ledger": Ledger}[owner]
     setattr(holder, name, lambda *args, **kwargs: os.kill(os.getpid(), signal.SIGKILL))
     dither.open(policy).query(SQL, epsilon=0.1, request_id="doomed")
 
@@ -155,7 +156,7 @@ def test_the_ledger_itself_charges_a_request_id_once(ledger):
 
 
 def test_a_refusal_reads_no_row(policy, monkeypatch):
-    monkeypatch.setattr(engine._Session, "keep", lambda *args, **named: pytest.fail("read a row"))
+    monkeypatch.setattr(DuckSession, "keep", lambda *args, **named: pytest.fail("read a row"))
     with pytest.raises(dither.OverBudget) as caught:
         dither.open(policy).query(SQL, epsilon=2)
     assert caught.value.remaining.epsilon == 1
@@ -225,7 +226,7 @@ def tamper(path, *statements):
         lambda path: tamper(path, "DROP TRIGGER no_delete_balances", "DELETE FROM balances WHERE step = 1"),
         lambda path: tamper(path, "DROP TRIGGER no_delete_charges", "DELETE FROM charges"),
         lambda path: tamper(path, "DROP TABLE balances"),
-        lambda path: tamper(path, "PRAGMA user_version = 2"),
+        lambda path: tamper(path, "PRAGMA user_version = 3"),
     ],
 )
 def test_a_missing_or_damaged_ledger_is_a_refusal_and_never_a_fresh_start(policy, ledger, damage):

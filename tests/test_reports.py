@@ -20,7 +20,7 @@ import dither
 from dither.budget.cost import Cost
 from dither.budget.spend import Bill, Spend
 from dither.compiler.pricing import Terms
-from dither.engines.duck import engine
+from dither.engines.duck.session import DuckSession
 from dither.mechanisms.calibration import deviation, noise_scale
 from dither.runner.asking import Asked
 from dither.synthetic.example import DAYS, write_visits
@@ -95,8 +95,8 @@ def test_a_bill_adds_up_every_spend():
 
 
 def test_a_report_is_one_charge_and_one_reading_and_can_be_read_again(monkeypatch):
-    read, source = [], engine.read_source
-    monkeypatch.setattr(engine, "read_source", lambda *args: read.append(args) or source(*args))
+    read, source = [], DuckSession._read
+    monkeypatch.setattr(DuckSession, "_read", lambda *args: read.append(args) or source(*args))
     db, queries = database(3, 3e-6), dict(zip("abcde", KINDS, strict=True))
     report = db.release(queries, 1, request_id="march")
     assert len(read) == 1 and list(report) == list("abcde") and report["b"].to_arrow().num_rows == 4
@@ -164,7 +164,7 @@ def test_a_quote_is_the_noise_that_is_then_drawn(aggregates, terms):
 
 
 def test_a_quote_reads_nothing_costs_nothing_and_says_what_it_cannot_know(monkeypatch):
-    monkeypatch.setattr(engine._Session, "keep", lambda *args, **named: pytest.fail("read a row"))
+    monkeypatch.setattr(DuckSession, "keep", lambda *args, **named: pytest.fail("read a row"))
     db = database(max_rows_per_person=None)
     quote = db.quote("SELECT k, COUNT(*), AVG(x), MEDIAN(x), SUM(x) / SUM(p) FROM t GROUP BY k", 2)
     count, mean, median, ratio = quote.noise

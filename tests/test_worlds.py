@@ -35,7 +35,7 @@ def opened(name):
     world, plain = WORLDS[name](), duckdb.connect()
     for table, rows in world.tables.items():
         plain.register(table, rows)
-    return dither.protect(world.tables, budget=dither.Budget(10**20, 0.01), ledger=":memory:", **world.settings), plain
+    return dither.protect(world.tables, budget=dither.Budget(10**20, 0.001), ledger=":memory:", **world.settings), plain
 
 
 def comparable(value):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from dither.budget.cost import Budget, Cost
@@ -11,7 +12,11 @@ from dither.results.release import Release
 from dither.results.report import Report
 
 if TYPE_CHECKING:
+    from dither.owner.validate import validate
+    from dither.render.files import save
     from dither.runner.database import Database, open, protect
+
+_LATE = {"validate": "owner.validate", "save": "render.files"}
 
 __all__ = [
     "Budget",
@@ -26,6 +31,8 @@ __all__ = [
     "Report",
     "open",
     "protect",
+    "save",
+    "validate",
 ]
 
 
@@ -33,6 +40,4 @@ def __getattr__(name: str) -> Any:
     """The engine takes a third of a second to import, so commands that need none do without it."""
     if name not in __all__:
         raise AttributeError(f"module 'dither' has no attribute {name!r}")
-    from dither.runner import database
-
-    return getattr(database, name)
+    return getattr(importlib.import_module(f"dither.{_LATE.get(name, 'runner.database')}"), name)

@@ -6,8 +6,9 @@ import numbers
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
+from dither.budget.period import EXAMPLES, Per
 from dither.errors import Refusal, clip
 
 Currency = Literal["epsilon", "rho"]
@@ -80,6 +81,8 @@ class Cost:
     currency: Currency
     amount: Fraction
     delta: Fraction = Fraction(0)
+    #: On a budget only: it is given anew for the rows of each such period. None is for ever.
+    per: Per | None = None
 
     @property
     def epsilon(self) -> Fraction | None:
@@ -118,30 +121,40 @@ class Cost:
 
     def __str__(self) -> str:
         amounts = [(SYMBOLS[self.currency], self.amount), *([("δ", self.delta)] if self.delta else [])]
-        return ", ".join(
+        listed = ", ".join(
             f"{symbol} ≈ {float(amount):.6g}" if "/" in show(amount) else f"{symbol} = {show(amount)}"
             for symbol, amount in amounts
         )
+        return f"{listed} per {self.per}" if self.per else listed
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.currency}={show(self.amount)}, delta={show(self.delta)})"
+        per = f", per={self.per!r}" if self.per else ""
+        return f"{type(self).__name__}({self.currency}={show(self.amount)}, delta={show(self.delta)}{per})"
 
     def encode(self) -> str:
-        return f"{self.currency} {self.amount} {self.delta}"
+        return f"{self.currency} {self.amount} {self.delta} {self.per or ''}".strip()
 
     @staticmethod
     def decode(text: str) -> Cost:
-        currency, amount, delta = text.split()
-        return Cost("rho" if currency == "rho" else "epsilon", Fraction(amount), Fraction(delta))
+        currency, amount, delta, *per = text.split()
+        return Cost(cast(Currency, currency), Fraction(amount), Fraction(delta), cast(Per, per[0]) if per else None)
 
     def to_dict(self) -> dict[str, Any]:
-        return {self.currency: float(self.amount), "delta": float(self.delta), "exact": self.encode()}
+        per = {"per": self.per} if self.per else {}
+        return {self.currency: float(self.amount), "delta": float(self.delta), **per, "exact": self.encode()}
 
 
 class Budget(Cost):
-    """The most that all releases from a data set may ever cost together."""
+    """The most that all releases from a data set may cost together: for ever, or `per` week, month or year."""
 
     def __init__(
-        self, epsilon: Number | None = None, delta: Number | None = None, *, rho: Number | None = None
+        self,
+        epsilon: Number | None = None,
+        delta: Number | None = None,
+        *,
+        rho: Number | None = None,
+        per: Per | None = None,
     ) -> None:
-        super().__init__(*amount_of(epsilon, rho, "A budget"), probability(0 if delta is None else delta))
+        if per not in (None, *EXAMPLES):
+            raise Refusal("bad_period", f"per cannot be {clip(repr(per))}.", 'Choose "week", "month" or "year".')
+        super().__init__(*amount_of(epsilon, rho, "A budget"), probability(0 if delta is None else delta), per)

@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
-import math
 import shlex
-import sqlite3
-from collections.abc import Collection, Mapping
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from dither.budget.cost import SYMBOLS, Cost, show
-from dither.budget.store import Store
-from dither.errors import OverBudget, Refusal
+from dither.budget.balances import DATA, LIFETIME, Accounts, Balance, account_of, check_affordable, now
+from dither.budget.choosing import check_delta
+from dither.budget.cost import Cost, show
+from dither.budget.period import Period, check_period
+from dither.budget.store import Store, mark_format
+from dither.errors import Refusal
 
-#: The account of the whole data set.
-DATA = "data"
 OWNER = "owner"
-_FINEST = 10**450
+_NO_LIMIT = Fraction(10**60)
 
 
 @dataclass(frozen=True)
@@ -32,22 +29,6 @@ class Request:
     content: Mapping[str, Any]
     caller: str = OWNER
     id: str | None = None
-
-
-@dataclass(frozen=True)
-class Balance:
-    account: str
-    step: int
-    time: str
-    budget: Cost
-    spent: Cost
-    last_charge: int
-    #: Why the budget was set; None where a charge made this balance.
-    reason: str | None
-
-    @property
-    def remaining(self) -> Cost:
-        return self.budget - self.spent
 
 
 @dataclass(frozen=True)
@@ -69,14 +50,24 @@ class Ledger:
     @classmethod
     def create(cls, path: Path | None, budget: Cost) -> Ledger:
         """Start a ledger in a new file, or with no path in memory."""
+        check_delta(budget.delta)
         ledger = cls(path)
         with ledger._store.creating() as db:
-            _append(db, _opening(DATA, budget, "ledger created"))
+            _record_budget(Accounts(db, ledger._store), budget, "ledger created")
         return ledger
 
     def balance(self, account: str = DATA) -> Balance:
-        with self._store.transaction(write=False) as db:
-            return self._balances(db, [account])[0]
+        with self._accounts() as accounts:
+            return accounts[account]
+
+    def periods(self) -> list[Balance]:
+        with self._accounts() as accounts:
+            return accounts.periods()
+
+    def lifetime(self) -> Cost:
+        """All that has been spent, in every period."""
+        with self._accounts() as accounts:
+            return accounts[LIFETIME if accounts[DATA].budget.per else DATA].spent
 
     def agreed(self, budget: Cost) -> Balance:
         """The data set's balance, provided that `budget` is the one on record."""
@@ -85,9 +76,10 @@ class Ledger:
             return balance
         fix = "Restore the recorded budget."
         if budget.currency == balance.budget.currency:
+            per = f"--per {budget.per or 'ever'} " * (budget.per != balance.budget.per)
             fix = (
                 "Restore the recorded budget, or record the change: dither ledger set-budget "
-                f"--{budget.currency} {show(budget.amount)} --delta {show(budget.delta)} "
+                f"--{budget.currency} {show(budget.amount)} --delta {show(budget.delta)} {per}"
                 f"--reason TEXT --ledger {shlex.quote(str(self.path))}"
             )
         raise Refusal("budget_mismatch", f"The budget given is {budget}, but the ledger records {balance.budget}.", fix)
@@ -98,42 +90,57 @@ class Ledger:
             raise Refusal(
                 "no_reason", "A change of budget needs a reason, in one line of text.", "Say why, for the record."
             )
-        with self._store.transaction(write=True) as db:
-            if account != DATA and self._latest(db, account) is None:
-                _append(db, _opening(account, budget, reason))
+        with self._accounts(write=True) as accounts:
+            if account != DATA and accounts.latest(account) is None:
+                accounts.set(account, budget, reason)
                 return
-            (old,) = self._balances(db, [account])
-            if not budget.covers(old.spent):
-                raise Refusal(
-                    "budget_below_spent",
-                    f"{old.spent} is already spent, so a budget of {budget} would be a false promise.",
-                    "To stop further releases, set the budget to what is spent.",
-                )
-            _append(db, replace(old, step=old.step + 1, time=_now(), budget=budget, reason=reason))
+            old, periods = accounts[account], accounts.periods() if account == DATA else []
+            if budget.delta > old.budget.delta:
+                check_delta(budget.delta)
+            # Privacy: rows that were read under one kind of period would start afresh under another.
+            if periods and budget.per != old.budget.per:
+                message = f"This ledger has been charged by the {old.budget.per}, so it must go on that way."
+                raise Refusal("bad_period", message, f'Keep per = "{old.budget.per}".')
+            for each in (old, *periods):
+                if not budget.covers(each.spent):
+                    when = f" for {each.period}" if each.period else ""
+                    raise Refusal(
+                        "budget_below_spent",
+                        f"{each.spent} is already spent{when}, so a budget of {budget} would be a false promise.",
+                        "To stop further releases, set the budget to what is spent.",
+                    )
+            if account == DATA and not periods:
+                _record_budget(accounts, budget, reason)
+            else:
+                accounts.set(account, budget, reason)
 
-    def charge(self, cost: Cost, request: Request, accounts: Collection[str] = (DATA,)) -> int:
-        """Charge every account, or none. When this returns the charge's id, it is on disk.
+    def charge(
+        self, cost: Cost, request: Request, accounts: Collection[str] = (DATA,), period: Period | None = None
+    ) -> int:
+        """Charge every account, or none. When this returns the charge's id, it is on disk. Under a budget
+        by period, that period's account pays in place of the data set's.
 
         Privacy: the balances are read and written under one write lock, so no two callers can spend
         the same remainder; a request id is unique per caller, so it can be charged only once.
         """
         if cost.amount <= 0 or cost.delta < 0 or not accounts:
             raise Refusal("bad_charge", "A charge must be above zero and name an account.")
-        names = sorted(set(accounts))
-        with self._store.transaction(write=True) as db:
-            balances = self._balances(db, names)
+        names = sorted({*accounts, account_of(period), LIFETIME} - {DATA} if period else set(accounts))
+        with self._accounts(write=True) as book:
+            check_period(book[DATA].budget.per, period)
+            balances = [book[name] for name in names]
             for balance in balances:
                 check_affordable(cost, balance)
-            time = _now()
-            written = db.execute(
+            time = now()
+            written = book.db.execute(
                 "INSERT INTO charges VALUES (NULL, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id",
                 (time, cost.encode(), json.dumps(names), request.caller, request.id, _content(request)),
             ).fetchall()
             if not written:
                 raise Refusal("request_id_reused", "This request id was already charged.", "Use a new id.")
             charge: int = written[0][0]
-            for old in balances:
-                _append(db, Balance(old.account, old.step + 1, time, old.budget, _sum(old, cost), charge, None))
+            for balance in balances:
+                book.append(balance.charged(cost, charge, time))
         return charge
 
     def record(self, charge: int, *, release: str | None = None, failure: str | None = None) -> None:
@@ -174,9 +181,8 @@ class Ledger:
         return self._charges("ORDER BY id")
 
     def budget_changes(self, account: str = DATA) -> list[Balance]:
-        with self._store.transaction(write=False) as db:
-            query = "SELECT * FROM balances WHERE account = ? AND reason IS NOT NULL ORDER BY step"
-            return [self._unseal(row) for row in db.execute(query, (account,))]
+        with self._accounts() as accounts:
+            return accounts.changes(account)
 
     def _charges(self, clause: str, *values: str) -> list[Charge]:
         with self._store.transaction(write=False) as db:
@@ -190,89 +196,19 @@ class Ledger:
             for id, time, cost, text, caller, key, ended, why in rows
         ]
 
-    def _balances(self, db: sqlite3.Connection, accounts: list[str]) -> list[Balance]:
-        """Running balances, checked against the newest charge. The time does not grow with history."""
-        newest = db.execute("SELECT id, accounts FROM charges ORDER BY id DESC LIMIT 1").fetchone()
-        last, charged = (newest[0], json.loads(newest[1])) if newest else (0, [])
-        balances = []
-        for account in accounts:
-            balance = self._latest(db, account)
-            if balance is None and account != DATA:
-                raise Refusal("unknown_account", f"The ledger has no account {account!r}.")
-            if balance is None or balance.last_charge > last or (account in charged) > (balance.last_charge == last):
-                raise self._store.damaged("its balance does not match its charges")
-            balances.append(balance)
-        return balances
-
-    def _latest(self, db: sqlite3.Connection, account: str) -> Balance | None:
-        query = "SELECT * FROM balances WHERE account = ? ORDER BY step DESC LIMIT 1"
-        row = db.execute(query, (account,)).fetchone()
-        return self._unseal(row) if row else None
-
-    def _unseal(self, row: tuple[Any, ...]) -> Balance:
-        account, step, time, budget, spent, last_charge, reason, seal = row
-        if seal != _seal(row[:-1]):
-            raise self._store.damaged("a balance fails its checksum")
-        return Balance(account, step, time, Cost.decode(budget), Cost.decode(spent), last_charge, reason)
+    @contextmanager
+    def _accounts(self, write: bool = False) -> Iterator[Accounts]:
+        with self._store.transaction(write=write) as db:
+            yield Accounts(db, self._store)
 
 
-def check_affordable(cost: Cost, balance: Balance) -> None:
-    left = balance.remaining
-    if left.covers(cost):
-        return
-    name, symbol = str(cost.currency), SYMBOLS[cost.currency]
-    if cost.amount > left.amount:
-        asked, has, whole = cost.amount, left.amount, balance.budget.amount
-    else:
-        name, symbol, asked, has, whole = "delta", "δ", cost.delta, left.delta, balance.budget.delta
-    ways = [f"ask with --{name} {show(has)}"] if left.amount else []
-    if balance.last_charge:
-        ways.append(f"read an earlier answer again: dither ledger show {balance.last_charge}")
-    fix = ", or ".join(ways)
-    error = OverBudget(
-        "over_budget",
-        f"This costs {symbol} = {show(asked)} and {show(has)} of {show(whole)} remains. Nothing was charged.",
-        fix[:1].upper() + fix[1:],
-    )
-    error.remaining = left
-    raise error
-
-
-def _sum(old: Balance, cost: Cost) -> Cost:
-    """Exact, unless many unlike denominators would make it grow without limit. Then it is rounded up."""
-
-    def short(amount: Fraction, most: Fraction) -> Fraction:
-        return amount if amount.denominator <= _FINEST else min(Fraction(math.ceil(amount * _FINEST), _FINEST), most)
-
-    spent = old.spent + cost
-    return Cost(spent.currency, short(spent.amount, old.budget.amount), short(spent.delta, old.budget.delta))
-
-
-def _opening(account: str, budget: Cost, reason: str) -> Balance:
-    return Balance(account, 0, _now(), budget, Cost(budget.currency, Fraction(0)), 0, reason)
-
-
-def _append(db: sqlite3.Connection, new: Balance) -> None:
-    row = (
-        new.account,
-        new.step,
-        new.time,
-        new.budget.encode(),
-        new.spent.encode(),
-        new.last_charge,
-        new.reason,
-    )
-    db.execute("INSERT INTO balances VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*row, _seal(row)))
-
-
-def _seal(row: tuple[Any, ...]) -> str:
-    """Catches accidents and hand edits. It is no defence against someone who may write the file."""
-    return hashlib.sha256(json.dumps(row, default=repr).encode()).hexdigest()[:16]
+def _record_budget(accounts: Accounts, budget: Cost, reason: str) -> None:
+    """The data set's, while no period has been charged."""
+    accounts.set(DATA, budget, reason)
+    if budget.per:
+        accounts.set(LIFETIME, Cost(budget.currency, _NO_LIMIT, _NO_LIMIT), reason, accounts[DATA].spent)
+        mark_format(accounts.db)
 
 
 def _content(request: Request) -> str:
     return json.dumps(request.content, sort_keys=True)
-
-
-def _now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

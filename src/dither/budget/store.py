@@ -12,7 +12,8 @@ from pathlib import Path
 
 from dither.errors import Refusal
 
-FORMAT_VERSION = 1
+#: Format 2 adds budgets by period. A file of format 1 is read as it is, and is marked anew when it takes one.
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"Dith")
 _WAIT_SECONDS = 60
 
@@ -138,10 +139,10 @@ class Store:
         if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
             raise self.damaged("it is empty, or not a ledger")
         version = db.execute("PRAGMA user_version").fetchone()[0]
-        if version != FORMAT_VERSION:
+        if not 1 <= version <= FORMAT_VERSION:
             raise Refusal(
                 "ledger_version",
-                f"The ledger at {self.path} has format {version}; this Dither reads {FORMAT_VERSION}.",
+                f"The ledger at {self.path} has format {version}; this Dither reads up to {FORMAT_VERSION}.",
                 "Upgrade Dither.",
             )
 
@@ -162,9 +163,13 @@ def _transaction(db: sqlite3.Connection, mode: str) -> Iterator[None]:
         yield
 
 
+def mark_format(db: sqlite3.Connection) -> None:
+    db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
 def _define(db: sqlite3.Connection) -> None:
     db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-    db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+    mark_format(db)
     for table, columns in _TABLES.items():
         db.execute(f"CREATE TABLE {table} {columns}")
         for change in ("UPDATE", "DELETE"):

@@ -27,7 +27,9 @@ def call(name: str, *args: Expr) -> Expr:
         if all(converted):
             gives = shared if function.gives == T else function.gives
             return Call(function, tuple(filter(None, converted)), gives)
-    raise Refusal("type_mismatch", f'"{name}" cannot take {_described(args)}.', _TYPE_FIX)
+    dated = {"date", "timestamp"} & {*FUNCTIONS[name][0].takes} and {"integer", "number"} & {arg.type for arg in args}
+    serial = ' For a spreadsheet\'s day numbers: type = "date", format = "serial"' * bool(dated)
+    raise Refusal("type_mismatch", f'"{name}" cannot take {_described(args)}.', _TYPE_FIX + serial)
 
 
 def integer(value: int | None) -> Literal:

@@ -9,6 +9,7 @@ from fractions import Fraction
 from typing import Literal
 
 from dither.budget.cost import Cost
+from dither.budget.period import Period
 from dither.budget.spend import Spend
 from dither.compiler.expressions import Expr, Row, Slot, leaves
 from dither.compiler.relations import Fields, Fold, Over, Rows, Sort, fields_in, reads
@@ -148,6 +149,10 @@ class Scan:
     @property
     def reads(self) -> list[tuple[Table, list[Column]]]:
         return list(reads(self.rows, self.fields))
+
+    @property
+    def period(self) -> Period | None:
+        return next((table.period for table, _ in self.reads if table.period), None)
 
     def together(self, index: int, sized: Container[int] | None = None) -> list[int]:
         """The measures that are scaled under this one's cap: none, if it is under its partner's. One whose

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from fractions import Fraction
 
-from dither.budget.ledger import Balance
+from dither.budget.balances import Balance
 from dither.compiler.context import Context, Public
 from dither.compiler.derived import derive
 from dither.compiler.expressions import too_complex

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
+from dither.budget.balances import Balance
 from dither.budget.conversion import rho_of_epsilon, rho_within
 from dither.budget.cost import Cost, Currency, Number, amount_of, probability, show
-from dither.budget.ledger import Balance
 from dither.budget.spend import Bill, Spend
 from dither.compiler.plan import Measure, Scan
 from dither.errors import Refusal, clip

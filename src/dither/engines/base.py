@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dither.compiler.expressions import Expr, Row, Slot
 from dither.policy.model import Column, Table, Type, Value
+
+#: The code of the failure to read a source to its end.
+UNREADABLE = "unreadable_source"
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,16 @@ class Relation:
 
     sql: str
     columns: Mapping[Column, str]
+    #: Under inspection: for rows of one `part`, how the owner would find those at these `position`s.
+    locate: Callable[[int, Sequence[int]], list[str]] | None = None
+
+
+#: For the owner's tools, a relation can select more.
+#: - "spelling": for each column, NAME_native, whether the cell is stored as a number or a date, and not as text.
+#: - "cells": for each column, NAME_doubt, which is the cell's text where it could not be read or was rounded.
+#: - "rows": those doubts; `part` and `position`; `id_text`, the id as it is stored; and `filled`, whether any
+#:   cell of the row holds anything.
+Inspection = Literal["spelling", "cells", "rows"]
 
 
 class Session(Protocol):
@@ -63,8 +76,11 @@ class Prepared:
 
 
 class Engine(Protocol):
-    def prepare(self, tables: Mapping[Table, list[Column]]) -> Prepared:
+    def prepare(self, tables: Mapping[Table, list[Column]], inspection: Inspection | None = None) -> Prepared:
         """Refuse, from names and types alone, a source that is missing or lacks a column."""
+
+    def standing_in(self, frames: Mapping[str, Any]) -> Engine:
+        """An engine that reads these Arrow tables in place of the sources of the tables that they name."""
 
     def evaluate(self, exprs: list[Expr], columns: Mapping[Slot, list[Value]]) -> list[Row]:
         """Compute expressions over public values."""

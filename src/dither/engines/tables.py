@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from dither.engines.base import Prepared, Session
+from dither.engines.base import Prepared, Relation, Session
 from dither.policy.model import Column, Table
 
 
 def with_links(reads: Iterable[tuple[Table, list[Column]]]) -> dict[Table, list[Column]]:
-    """The columns to read from each table, with those that lead from a child to its person."""
+    """The columns to read from each table, with those that lead from a child to its person, and that
+    place a row in its period."""
     needed: dict[Table, set[Column]] = {}
     for table, columns in reads:
         needed.setdefault(table, set()).update(columns)
@@ -17,7 +18,20 @@ def with_links(reads: Iterable[tuple[Table, list[Column]]]) -> dict[Table, list[
             needed[table].add(table.link.column)
             needed.setdefault(table.link.parent, set()).add(table.link.key)
             table = table.link.parent
+    for table, wanted in needed.items():
+        wanted.update([table.time] if table.time else [])
     return {table: [column for column in table.columns if column in columns] for table, columns in needed.items()}
+
+
+def in_period(table: Table, relation: Relation, undated: bool = False) -> str:
+    """Privacy: rows of other periods, and rows with no time, go before anything else sees them: before owners
+    are settled, too. So a release is a function of its period's rows alone. Only the owner's checks keep
+    the `undated` ones."""
+    if not (table.period and table.time):
+        return relation.sql
+    time, (first, end) = relation.columns[table.time], (table.period.first, table.period.end)
+    within = f"{time} >= DATE '{first}' AND {time} < DATE '{end}'" + f" OR {time} IS NULL" * undated
+    return f"SELECT * FROM ({relation.sql}) AS dated WHERE {within}"
 
 
 class Tables:
@@ -38,7 +52,8 @@ class Tables:
                 nulls = (f"CAST(NULL AS {types[column.type]}) AS {name}" for column, name in relation.columns.items())
                 self._stored[table] = f"(SELECT {', '.join(['0 AS person', *nulls])} WHERE FALSE)"
             else:
-                self._stored[table] = f"({relation.sql})" if table is streamed else session.keep(relation.sql, table)
+                sql = in_period(table, relation)
+                self._stored[table] = f"({sql})" if table is streamed else session.keep(sql, table)
         self._owned: dict[Table, str] = {}
         for table in self._stored:
             self.rows(table)

@@ -5,195 +5,161 @@ Only names, types and spellings come out of here. Keys and bounds are never take
 
 from __future__ import annotations
 
-import csv
-import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import duckdb
-
-from dither.engines.duck.cells import person_sql, policy_type
+from dither.engines.base import UNREADABLE, Session
+from dither.engines.duck.cells import policy_type
 from dither.engines.duck.dialect import text
-from dither.engines.duck.reading import csv_lines, read_source
-from dither.engines.duck.sources import Stored, StoredColumn, files_of, open_files
-from dither.errors import Refusal, clip, suggest
-from dither.owner.column_types import decimal_mark, typed_column
-from dither.policy.model import Column, CsvFile, CsvFormat, ParquetFiles, Type, fold
-from dither.policy.reader import CSV_SUFFIXES, DELIMITERS, PARQUET_SUFFIXES
+from dither.engines.duck.engine import DuckDB
+from dither.engines.duck.sources import files_of, open_files, size_of
+from dither.engines.duck.spellings import NO_VALUE
+from dither.errors import DitherError, Refusal, clip, suggest
+from dither.owner.column_types import Cells, Guess
+from dither.owner.layout import Reading, json_keys, laid_out, malformed
+from dither.policy.model import Column, CsvFile, Files, JsonLines, ParquetFiles, Table, Type, heading
 
-_MISSING = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "None", "\\N", "-")
-#: A row of totals holds everyone's values, so it must never pass for one more person.
-_TOTALS = "(?i) *((grand|sub)[ -]?)?(totals?|totale|totaal|summe?|gesamt)(:| .*)? *"
-_TITLE_LINES = 30
+#: More ways to say "total" than a query knows by itself.
+_TOTALS = "(?i)((grand|sub)[ -]?)?(totals?|totale|totaal|summe?|gesamt)(:| .*)?"
+#: Types are guessed from about this much of a file, spread over all of it. `validate` then reads every cell.
+_SAMPLE_BYTES = 4_000_000
 
 
 @dataclass
 class Draft:
-    source: CsvFile | ParquetFiles
-    person: str | None
+    source: Files
+    #: The column that says whose row it is, or that links to a table which does.
+    owner: str | None
+    time: str | None
     columns: list[Column]
+    #: The decimal mark that all of the file's numbers agree on.
+    decimal: str | None = None
     #: For the owner, about what could not be settled. These may quote cells.
     warnings: list[str] = field(default_factory=list)
+    #: The settings of `Reading` that would settle something, each with a cell that needs it.
+    unsure: dict[str, str] = field(default_factory=dict)
 
 
-def draft(path: Path, person: str | None, encoding: str, db: duckdb.DuckDBPyConnection, link: str = "") -> Draft:
-    """A file names its `person`, or has a `link` column, or is public."""
-    suffix = path.suffix.lower()
-    if suffix not in CSV_SUFFIXES + PARQUET_SUFFIXES:
-        raise Refusal("bad_source", f"{path} is not a .csv, .tsv, .txt or .parquet file.", "Save it as one of these.")
-    source = ParquetFiles(path) if suffix in PARQUET_SUFFIXES else CsvFile(path, CsvFormat(encoding=encoding))
-    files = files_of(source)
-    if isinstance(source, CsvFile):
-        source = _with_layout(source, person or link)
-    stored, *others = open_files(source, files, db)
-    named = [column for column in stored.columns if column.name.strip()]
-    for name, count in Counter(fold(column.name) for column in named).items():
-        if count > 1:
-            raise Refusal("bad_source", f'{path.name} has {count} columns called "{name}".', "Rename all but one.")
-    wanted = link if person is None else person
-    identity = next((column for column in named if fold(column.name) == fold(wanted)), None)
-    if identity is None and (link or person is not None):
-        known = suggest(wanted, (column.name for column in named), "columns")
-        hint = " For a child table use --link, and for one that is not about people, --public."
-        raise Refusal("unknown_column", f'{path.name} has no column "{wanted}".', known + hint * (not link))
-    identity = None if person is None else identity
-    if isinstance(source, CsvFile):
-        result = _draft_csv(source, stored, named, identity, db)
-        if identity:
-            _check_ids("cells", identity, db, result.warnings)
+def columns_of(source: Files, engine: DuckDB) -> dict[str, set[Type | None]]:
+    """Each column's name, and the types that the source's parts store it as."""
+    with closing(engine.cursor()) as db:
+        parts = open_files(source, files_of(source), json_keys(source) if isinstance(source, JsonLines) else (), db)
+    names, found = dict[str, str](), dict[str, set[Type | None]]()
+    for part in parts:
+        named = [column for column in part.columns if column.name.strip()]
+        for name, count in Counter(heading(column.name) for column in named).items():
+            if count > 1:
+                raise Refusal("bad_source", f'{part.label} has {count} columns called "{name}".', "Rename all but one.")
+        for column in named:
+            name = names.setdefault(heading(column.name), " ".join(column.name.split()))
+            found.setdefault(name, set()).add(policy_type(column.type))
+    return found
+
+
+def draft(path: Path, owners: Sequence[str], times: Sequence[str], reading: Reading, engine: DuckDB) -> Draft:
+    """The file has one of the columns `owners` and one of `times`, if any are given."""
+    source = laid_out(path, owners, reading)
+    stored = columns_of(source, engine)
+    hint = " For a child table use --link, and for one that is not about people, --public."
+    result = Draft(source, _one_of(owners, stored, source, hint), _one_of(times, stored, source, ""), [])
+    if isinstance(source, ParquetFiles):
+        for name, types in stored.items():
+            if None in types:
+                result.warnings.append(f'"{name}" is left out: queries cannot use its type.')
+            else:
+                widest: Type = "number" if types == {"integer", "number"} else "text"
+                result.columns.append(Column(name, (len(types) == 1 and types.pop()) or widest))
         return result
-    result = Draft(source, identity.name.strip() if identity else None, [])
-    for column in named:
-        alike = (each for part in (stored, *others) for each in part.columns if fold(each.name) == fold(column.name))
-        types = {policy_type(each.type) for each in alike}
-        if None in types:
-            result.warnings.append(f'"{column.name}" is left out: queries cannot use its type, {column.type}.')
-        else:
-            widest: Type = "number" if types == {"integer", "number"} else "text"
-            result.columns.append(Column(column.name.strip(), (len(types) == 1 and types.pop()) or widest))
-    if identity and policy_type(identity.type) == "text":
-        _check_ids(stored.sql, identity, db, result.warnings)
+    columns = [Column(name, "text") for name in stored]
+    table = Table(
+        path.name, source, next((each for each in columns if each.name == result.owner), None), tuple(columns)
+    )
+    prepared = engine.prepare({table: columns}, "spelling")
+    relation = prepared.relations[table]
+    names = {column.name: name for column, name in relation.columns.items()}
+    nobody = _nobody(result.owner, names[result.owner]) if result.owner else "FALSE"
+    step = 1 + size_of(source) // _SAMPLE_BYTES
+    sampled = f"hash({', '.join(names.values())}) % {step} = 0"
+    with prepared.session() as session:
+        try:
+            rows = session.keep(f"FROM ({relation.sql}) WHERE person IS NOT NULL AND ({sampled} OR {nobody})", table)
+        except DitherError as error:
+            raise malformed(source) if error.code == UNREADABLE else error from None
+        ids = f"SELECT DISTINCT {names.get(result.owner or '', 0)} FROM {rows} WHERE {nobody} ORDER BY 1"
+        missing = tuple(cell for (cell,) in session.fetch(ids))
+        _settle(
+            result, _guesses(result, f"(FROM {rows} WHERE ({nobody}) IS NOT TRUE)", names, missing, session), reading
+        )
     return result
 
 
-def _check_ids(rows: str, identity: StoredColumn, db: duckdb.DuckDBPyConnection, warnings: list[str]) -> None:
-    """Tell the owner where the rule for ids had to take a side."""
-    folded, exact = (
-        person_sql(identity.sql, identity.type, Column(identity.name, "text", case_sensitive=sensitive))
-        for sensitive in (False, True)
-    )
-    ((people, cased, unpadded),) = db.execute(
-        f"SELECT count(DISTINCT key), count(DISTINCT cased), count(DISTINCT ltrim(key, '0')) FROM "
-        f"(SELECT {folded} AS key, {exact} AS cased FROM (SELECT DISTINCT {identity.sql} FROM {rows}))"
-    ).fetchall()
-    if cased > people:
-        warnings.append(
-            f'Some ids in "{identity.name}" differ only in case, and count as one person. If they are '
-            "different people, set case_sensitive = true on that column."
-        )
-    if unpadded < people:
-        warnings.append(
-            f'Some ids in "{identity.name}" differ only in leading zeros, as 007 and 7 do, and count as different '
-            "people. If they are one person, write the id one way, or that person is not protected as promised."
-        )
+def _one_of(wanted: Sequence[str], names: dict[str, set[Type | None]], source: Files, hint: str) -> str | None:
+    found = next((name for each in wanted for name in names if heading(name) == heading(each)), None)
+    if wanted and found is None:
+        if isinstance(source, CsvFile) and any("\ufffd" in name for name in names):
+            raise malformed(source)
+        message = f"""{source.path.name} has no column "{'" or "'.join(wanted)}"."""
+        raise Refusal("unknown_column", message, suggest(wanted[0], names, "columns") + hint)
+    return found
 
 
-def _with_layout(source: CsvFile, person: str) -> CsvFile:
-    """The header is the first line that names the person's column or the link, if any; its delimiter splits it most."""
-    lines = csv_lines(source, _TITLE_LINES)
-    if any("\0" in line for line in lines):
-        raise _wrong_encoding(source)
-    splits = [
-        (skip, delimiter, next(csv.reader([line[:100_000]], delimiter=delimiter), []))
-        for skip, line in enumerate(lines)
-        for delimiter in DELIMITERS
-    ]
-    headers = [split for split in splits if not person or fold(person) in map(fold, split[2])]
-    # A title that is only the column's name loses to a real header further down.
-    wide = [split for split in headers if len(split[2]) > 1]
-    best = min(wide or headers or splits, key=lambda split: (split[0], -len(split[2])), default=(0, ",", []))
-    return replace(source, format=replace(source.format, skip=best[0], delimiter=best[1]))
-
-
-def _draft_csv(
-    source: CsvFile,
-    stored: Stored,
-    named: list[StoredColumn],
-    identity: StoredColumn | None,
-    db: duckdb.DuckDBPyConnection,
-) -> Draft:
-    try:
-        read_source(f"CREATE OR REPLACE TEMPORARY TABLE cells AS SELECT * FROM {stored.sql}", source, db)
-    except duckdb.Error as error:
-        raise _malformed(source, str(error)) from None
-    decimal = decimal_mark(source, [column for column in named if column is not identity], db)
-    result = Draft(
-        replace(source, format=replace(source.format, decimal=decimal)), identity.name.strip() if identity else None, []
-    )
-    for column in named:
-        if column is identity:
-            result.columns.append(_person_column(column, db, result.warnings))
-        else:
-            result.columns.append(
-                typed_column(column.name.strip(), _cells(column, _MISSING), decimal, db, result.warnings)
-            )
-    _check_lines(source, named, db, result.warnings)
-    return result
-
-
-def _cells(column: StoredColumn, without: Iterable[str]) -> str:
-    ignored = ", ".join(map(text, ("", *without)))
-    return f"SELECT {column.sql} AS cell FROM cells WHERE trim({column.sql}) NOT IN ({ignored})"
-
-
-def _person_column(column: StoredColumn, db: duckdb.DuckDBPyConnection, warnings: list[str]) -> Column:
-    """Its type, and the cells in it that name nobody."""
-    name, markers = column.name.strip(), ", ".join(map(text, _MISSING))
-    nobody = f"trim(cell) IN ({markers}) OR regexp_full_match(cell, '{_TOTALS}')"
-    found = db.execute(f"SELECT DISTINCT trim(cell) FROM ({_cells(column, ())}) WHERE {nobody} ORDER BY 1").fetchall()
-    missing = tuple(cell for (cell,) in found)
+def _guesses(
+    result: Draft, rows: str, names: dict[str, str], missing: tuple[str, ...], session: Session
+) -> list[Guess]:
+    """From rows that name someone, so that a row of units or totals has no say."""
     if missing:
-        warnings.append(
-            f'Rows whose "{name}" is {clip(" or ".join(map(repr, missing)))} are taken to be nobody\'s, and count for '
-            'nothing. If such an id is a person, remove it from "missing" in the policy.'
+        result.warnings.append(
+            f'Rows whose "{result.owner}" is {clip(" or ".join(map(repr, missing)))} are taken to be nobody\'s, and '
+            'count for nothing. If such an id is a person, remove it from "missing" in the policy.'
         )
-    integers = typed_column(name, _cells(column, missing), ".", db, []).type == "integer"
-    return Column(name, "integer" if integers else "text", missing=missing)
+    guesses = []
+    for name, sql in names.items():
+        blank = ", ".join(map(text, ("", "-", *NO_VALUE)))
+        selected = f"SELECT {sql} AS cell, {sql}_native AS native FROM {rows} WHERE {sql} NOT IN ({blank})"
+        with closing(Cells(name, selected, session)) as cells:
+            if name == result.owner:
+                guesses.append(Guess(Column(name, "integer" if cells.whole_numbers() else "text", missing=missing)))
+            else:
+                guesses.append(cells.guess(name == result.time))
+    return guesses
 
 
-def _check_lines(
-    source: CsvFile, columns: list[StoredColumn], db: duckdb.DuckDBPyConnection, warnings: list[str]
-) -> None:
-    """Two stray quotes are valid CSV, but make one cell of all the rows between them."""
-    row = text(f"\n([^\n]*[{source.format.delimiter}]){{{min(max(len(columns) - 1, 1), 999)}}}")
-    for column in columns:
-        if db.execute(f"SELECT 1 FROM cells WHERE regexp_matches({column.sql}, {row}) LIMIT 1").fetchall():
-            warnings.append(f'A cell of "{column.name}" seems to hold whole rows. Look for a stray quote in the file.')
+def _nobody(name: str, sql: str) -> str:
+    """Whether an id names no person. One that is the column's own name is a header, repeated."""
+    return f"({sql} IN ({', '.join(map(text, ('-', name, *NO_VALUE)))}) OR regexp_full_match({sql}, '{_TOTALS}'))"
 
 
-def _malformed(source: CsvFile, error: str) -> Refusal:
-    if "unicode" in error.lower():
-        return _wrong_encoding(source)
-    line = re.search(r"Line: (\d+)", error)
-    cells = re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", error)
-    if cells:
-        cause = f"its header has {cells[1]} cells and this line has {cells[2]}"
-        fix = "Mend or delete that line, even if it holds only spaces or a footnote."
-    elif "unterminated quote" in error:
-        cause, fix = "a quote does not close", 'Close it. A quote inside a quoted cell is written twice: "".'
-    elif "Maximum line size" in error:
-        cause, fix = "a record is over 2 MB", "Look for a quote that does not close."
+def _settle(result: Draft, guesses: list[Guess], reading: Reading) -> None:
+    """A choice goes by the column's own cells, then by the owner's word, then by the other columns if they agree."""
+    agreed = {}
+    for setting in ("decimal", "dates"):
+        proven = {each.proven for each in guesses if each.setting == setting and each.proven}
+        agreed[setting] = getattr(reading, setting) or (proven.pop() if len(proven) == 1 else None)
+    result.decimal = agreed["decimal"]
+    # Where commas part the cells, 1.234 is what programs write. Elsewhere it may be a thousand and more.
+    commas = isinstance(result.source, CsvFile) and result.source.format.delimiter == ","
+    for guess in guesses:
+        column, warning = guess.column, guess.warning
+        if guess.setting and (answer := guess.proven or agreed[guess.setting]):
+            column = guess.options[answer]
+        elif guess.setting and guess.example and not (commas and guess.setting == "decimal" and "." in guess.example):
+            result.unsure.setdefault(guess.setting, guess.example)
+            column, warning = Column(column.name, "text"), _unsure(guess)
+        if column.type in ("integer", "number") and column.name != result.owner:
+            column = replace(column, decimal=column.decimal or result.decimal)
+        result.columns.append(column)
+        result.warnings += filter(None, [warning])
+
+
+def _unsure(guess: Guess) -> str:
+    name, (one, other) = guess.column.name, guess.options.values()
+    if guess.setting == "decimal":
+        cause = f"{guess.example!r} could have thousands or decimals"
+        settings, flags = 'type = "number" and decimal = "." or decimal = ","', "--decimal"
     else:
-        cause, fix = "it mixes kinds of line ending, or has a stray quote", "Open it and save it again as CSV."
-    where = f" at record {line[1]}" if line else ""
-    return Refusal("bad_source", f"{source.path.name} is not well-formed CSV{where}: {cause}.", fix)
-
-
-def _wrong_encoding(source: CsvFile) -> Refusal:
-    return Refusal(
-        "bad_source",
-        f"{source.path.name} is not text in {source.format.encoding}.",
-        "Save it as CSV in UTF-8, or name its encoding: --encoding latin-1 or --encoding utf-16.",
-    )
+        cause = f"in {guess.example!r}, the day and the month could be either way round"
+        settings, flags = f'type = "{one.type}" and format = "{one.format}" or format = "{other.format}"', "--dates"
+    return f'"{name}" is drafted as text: {cause}. In the policy, set {settings}. For init, the option is {flags}.'

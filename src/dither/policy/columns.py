@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any, cast
@@ -12,11 +13,17 @@ from dither.policy.model import MAX_GROUPS, TYPES, Column, Type, Value
 from dither.policy.values import as_type
 
 _LARGEST_BOUND = 1e100
+_SETTINGS = (
+    *("type", "keys", "bounds", "max_total_per_person", "description"),
+    *("format", "decimal", "unit", "missing", "case_sensitive"),
+)
+#: The format of dates that are a spreadsheet's day numbers.
+SERIAL = "serial"
 
 
-def read_column(name: str, declared: object, where: str) -> Column:
-    allowed = ("type", "keys", "bounds", "max_total_per_person", "format", "case_sensitive", "missing", "description")
-    settings = section_of(declared, where, allowed, ("type",))
+def read_column(name: str, declared: object, where: str, decimal: str | None = None) -> Column:
+    """`decimal` is the file's mark, which the column's own overrides."""
+    settings = section_of(declared, where, _SETTINGS, ("type",))
     type = cast(Type, choice_at(settings["type"], f"{where}.type", TYPES))
     keys = bounds = total = format = None
     if "keys" in settings:
@@ -33,13 +40,20 @@ def read_column(name: str, declared: object, where: str) -> Column:
         format = text_at(settings["format"], f"{where}.format")
         if type not in ("date", "time", "timestamp"):
             raise bad(f"{where}.format", "applies to dates, times and timestamps only", "Remove it.")
-        if "%" not in format:
+        if "%" not in format and format != SERIAL:
             raise bad(f"{where}.format", "has none of strptime's codes", 'For day/month/year: format = "%d/%m/%Y"')
     cased = flag_at(settings.get("case_sensitive", False), f"{where}.case_sensitive")
     missing = tuple(map(str, _values(settings["missing"], "text", f"{where}.missing"))) if "missing" in settings else ()
-    return Column(
-        name, type, keys, bounds, total, format, cased, missing, text_at(settings.get("description", ""), where)
-    )
+    for setting in ("decimal", "unit"):
+        if setting in settings and type not in ("integer", "number"):
+            raise bad(f"{where}.{setting}", "applies to numbers only", 'Set type = "number", or remove it.')
+    if "decimal" in settings:
+        decimal = choice_at(settings["decimal"], f"{where}.decimal", ".,")
+    unit = text_at(settings.get("unit", ""), f"{where}.unit").strip() or None
+    if unit and not (len(unit) <= 20 and re.search(r"[^0-9\s.,+()-]", unit)):
+        raise bad(f"{where}.unit", "must be a sign or a word, of up to 20 characters", 'For example: unit = "kg"')
+    description = text_at(settings.get("description", ""), where)
+    return Column(name, type, keys, bounds, total, format, cased, missing, description, decimal, unit)
 
 
 def _bounds(declared: object, type: Type, where: str) -> tuple[Value, Value]:

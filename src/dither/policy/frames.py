@@ -9,6 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from dither.budget.period import Per
 from dither.errors import Refusal, clip, suggest
 from dither.policy.checks import named
 from dither.policy.model import Frame, Table, Type, fold
@@ -16,7 +17,7 @@ from dither.policy.tables import read_tables
 
 
 def read_frames(
-    frames: Mapping[str, Any], columns: Mapping[str, Any], settings: Mapping[str, Any]
+    frames: Mapping[str, Any], columns: Mapping[str, Any], settings: Mapping[str, Any], per: Per | None
 ) -> tuple[tuple[Table, ...], dict[str, Any]]:
     """The tables' declarations, and their rows as Arrow tables.
 
@@ -48,7 +49,7 @@ def read_frames(
         tables[name]["columns"] = {
             each.name: {"type": _type_of(each.type), **declared_for(name, each.name)} for each in table.schema
         }
-    return read_tables({name: (Frame(), each) for name, each in tables.items()}), rows
+    return read_tables({name: (Frame(), each) for name, each in tables.items()}, per), rows
 
 
 def _by_table(names: Collection[str], settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:

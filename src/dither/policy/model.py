@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import datetime as dt
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
 from dither.budget.cost import Cost
+from dither.budget.period import Period
 
 FORMAT_VERSION = 1
 
@@ -25,6 +28,11 @@ def fold(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().casefold()
 
 
+def heading(name: str) -> str:
+    """The form in which a file's header is matched: nor do the kind and number of spaces within it."""
+    return " ".join(fold(name).split())
+
+
 @dataclass(frozen=True)
 class Column:
     name: str
@@ -39,13 +47,16 @@ class Column:
     #: Cells that stand for no value, besides the empty one.
     missing: tuple[str, ...] = ()
     description: str = ""
+    #: For numbers stored as text: the decimal mark. With None it is a point, but 1,200 is too unsure to read.
+    decimal: str | None = None
+    #: For numbers stored as text: what may stand beside them. With None, any currency's sign.
+    unit: str | None = None
 
 
 @dataclass(frozen=True)
 class CsvFormat:
     delimiter: str = ","
     quote: str = '"'
-    decimal: str = "."
     encoding: str = "utf-8"
     #: Lines above the header.
     skip: int = 0
@@ -58,8 +69,21 @@ class CsvFile:
 
 
 @dataclass(frozen=True)
+class Workbook:
+    path: Path
+    #: Names, in which * stands for anything. With none, the first sheet.
+    sheets: tuple[str, ...] = ()
+    #: Rows above the header.
+    skip: int = 0
+
+
+@dataclass(frozen=True)
+class JsonLines:
+    path: Path
+
+
+@dataclass(frozen=True)
 class ParquetFiles:
-    #: May be a glob.
     path: Path
 
 
@@ -68,7 +92,9 @@ class Frame:
     """Rows that a program handed to `protect`. The engine holds them under the table's name."""
 
 
-Source = CsvFile | ParquetFiles | Frame
+#: Any of these paths may be a glob.
+Files = CsvFile | Workbook | JsonLines | ParquetFiles
+Source = Files | Frame
 
 
 @dataclass(frozen=True)
@@ -96,6 +122,9 @@ class Table:
     expected_people: int | None = None
     description: str = ""
     link: Link | None = None
+    #: Under a budget by period: the column that puts each row in one, and the only period to be read.
+    time: Column | None = None
+    period: Period | None = None
 
     @property
     def public(self) -> bool:
@@ -123,6 +152,20 @@ class Policy:
     ledger: Path | None
     #: Groups with fewer people are not published.
     min_people_per_group: int = 1
+    #: What the engine may hold in memory before it spills to disk. None leaves it to the engine.
+    memory_gb: float | None = None
 
     def table(self, name: str) -> Table | None:
         return next((table for table in self.tables if fold(table.name) == fold(name)), None)
+
+    def changed(self, change: Callable[[Table], Table]) -> Policy:
+        """With each table changed, and links that lead to the changed ones."""
+
+        @cache
+        def new(table: Table) -> Table:
+            return replace(change(table), link=table.link and replace(table.link, parent=new(table.link.parent)))
+
+        return replace(self, tables=tuple(map(new, self.tables)))
+
+    def during(self, period: Period | None) -> Policy:
+        return self.changed(lambda table: table if table.public else replace(table, period=period))

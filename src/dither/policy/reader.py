@@ -3,27 +3,24 @@
 from __future__ import annotations
 
 import tomllib
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from dither.budget.cost import Budget
 from dither.errors import Refusal
-from dither.policy.checks import bad, choice_at, named, section_of, text_at, whole_at
-from dither.policy.model import FORMAT_VERSION, CsvFile, CsvFormat, ParquetFiles, Policy, Source
+from dither.policy.checks import bad, named, section_of, text_at, whole_at
+from dither.policy.model import FORMAT_VERSION, Policy
+from dither.policy.sources import read_source
 from dither.policy.tables import read_tables
 
-ENCODINGS = ("utf-8", "utf-16", "latin-1")
-DELIMITERS = (",", ";", "\t", "|")
-CSV_SUFFIXES = (".csv", ".tsv", ".txt")
-PARQUET_SUFFIXES = (".parquet", ".pq")
 _TABLE_SETTINGS = (
     "source",
     "person",
     "link",
+    "time",
     "public",
     "columns",
     "csv",
+    "xlsx",
     "max_rows_per_person",
     "expected_people",
     "description",
@@ -54,45 +51,31 @@ def parse_policy(text: str, path: Path) -> Policy:
     section_of(
         document,
         "the top level",
-        ("version", "ledger", "min_people_per_group", "budget", "tables"),
+        ("version", "ledger", "min_people_per_group", "budget", "engine", "tables"),
         ("budget", "tables"),
     )
     folder = path.resolve().parent
     try:
-        budget = Budget(**section_of(document["budget"], "budget", ("epsilon", "delta", "rho")))
+        budget = Budget(**section_of(document["budget"], "budget", ("epsilon", "delta", "rho", "per")))
     except Refusal as refusal:
         raise Refusal("bad_policy", f"In [budget]: {refusal.message}", refusal.fix) from None
     tables = {}
     for name, settings in named(document["tables"], "tables").items():
         section_of(settings, f"tables.{name}", _TABLE_SETTINGS, ("source", "columns"))
-        tables[name] = _source(settings, f"tables.{name}", folder), settings
+        tables[name] = read_source(settings, f"tables.{name}", folder), settings
     ledger = text_at(document.get("ledger", "dither.ledger"), "ledger")
     if ledger == ":memory:":
         raise bad("ledger", "must be a file, or each run would start with a full budget", "Name a file.")
-    return Policy(budget, read_tables(tables), folder / ledger, read_floor(document.get("min_people_per_group", 1)))
+    floor = read_floor(document.get("min_people_per_group", 1))
+    return Policy(budget, read_tables(tables, budget.per), folder / ledger, floor, _memory(document.get("engine", {})))
 
 
 def read_floor(value: object) -> int:
     return whole_at(value, "min_people_per_group", 1, 10**6)
 
 
-def _source(settings: Mapping[str, Any], where: str, folder: Path) -> Source:
-    path = folder / text_at(settings["source"], f"{where}.source")
-    suffix = path.suffix.lower()
-    if suffix in PARQUET_SUFFIXES and "csv" not in settings:
-        return ParquetFiles(path)
-    if suffix not in CSV_SUFFIXES and "csv" not in settings:
-        raise bad(f"{where}.source", "is not a .csv, .tsv, .txt or .parquet file", "Save it as one of these.")
-    where = f"{where}.csv"
-    csv = section_of(settings.get("csv", {}), where, CsvFormat.__dataclass_fields__)
-    delimiter = choice_at(csv.get("delimiter", "\t" if suffix == ".tsv" else ","), f"{where}.delimiter", ",;\t|")
-    return CsvFile(
-        path,
-        CsvFormat(
-            delimiter=delimiter,
-            quote=choice_at(csv.get("quote", '"'), f"{where}.quote", ('"', "'", "")),
-            decimal=choice_at(csv.get("decimal", "."), f"{where}.decimal", ".,"),
-            encoding=choice_at(csv.get("encoding", "utf-8"), f"{where}.encoding", ENCODINGS),
-            skip=whole_at(csv.get("skip", 0), f"{where}.skip", 0, 1000),
-        ),
-    )
+def _memory(section: object) -> float | None:
+    memory = section_of(section, "engine", ("memory_gb",)).get("memory_gb")
+    if memory is not None and not (type(memory) in (int, float) and 0.25 <= memory <= 10**6):
+        raise bad("engine.memory_gb", "must be a number, 0.25 or more", "For example: memory_gb = 8")
+    return memory

@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from dither.budget.period import Per
 from dither.errors import clip, suggest
 from dither.policy.checks import bad, flag_at, named, section_of, text_at, whole_at
 from dither.policy.columns import read_column
-from dither.policy.model import Column, CsvFile, Link, Source, Table, fold
+from dither.policy.model import Column, CsvFile, JsonLines, Link, Source, Table, Workbook, fold
 
 _MAX_ROWS = 10**9
 _MAX_LINKS = 16
 _OWNERS = 'Give one of: person = "COLUMN"; link = { column = "order_id", to = "orders.id" }; public = true.'
 
 
-def read_tables(declared: Mapping[str, tuple[Source, Mapping[str, Any]]]) -> tuple[Table, ...]:
+def read_tables(declared: Mapping[str, tuple[Source, Mapping[str, Any]]], per: Per | None) -> tuple[Table, ...]:
     tables: dict[str, Table] = {}
 
     def read(name: str, children: tuple[str, ...] = ()) -> Table:
@@ -29,6 +30,13 @@ def read_tables(declared: Mapping[str, tuple[Source, Mapping[str, Any]]]) -> tup
     whole = tuple(map(read, declared))
     if all(table.public for table in whole):
         raise bad("tables", "are all public, so there is nobody to protect", _OWNERS)
+    for table in whole:
+        # Privacy: a row that is in no one period would be read again with each period's budget.
+        if per and not table.public and not table.time:
+            fix = 'Name the column that dates each row: time = "COLUMN". A table with none cannot be in this policy.'
+            raise bad(f"tables.{table.name}", f"lacks time, which a budget per {per} needs", fix)
+        if table.time and not per:
+            raise bad(f"tables.{table.name}.time", "is for a budget by period", 'Give the budget per = "month".')
     return whole
 
 
@@ -36,8 +44,9 @@ def _table(
     name: str, source: Source, settings: Mapping[str, Any], names: Iterable[str], read: Callable[[str], Table]
 ) -> Table:
     where = f"tables.{name}"
+    decimal = settings.get("csv", {}).get("decimal")
     columns = tuple(
-        read_column(column, declared, f"{where}.columns.{column}")
+        read_column(column, declared, f"{where}.columns.{column}", decimal)
         for column, declared in named(settings["columns"], f"{where}.columns").items()
     )
     # Privacy: a table is public only by saying so, never by leaving out its person.
@@ -49,29 +58,43 @@ def _table(
     for column in columns:
         if column.case_sensitive and column is not person:
             raise bad(f"{where}.columns.{column.name}.case_sensitive", "is for the person's column only", "Remove it.")
-        if isinstance(source, CsvFile) and any(
+        if isinstance(source, CsvFile | Workbook | JsonLines) and any(
             isinstance(key, str) and key != key.strip() for key in column.keys or ()
         ):
-            problem = "has a key with spaces around it, which no cell of a CSV file keeps"
+            problem = "has a key with spaces around it, which no cell of this kind of file keeps"
             raise bad(f"{where}.columns.{column.name}.keys", problem, "Remove the spaces.")
     rows, people = (
         whole_at(settings[key], f"{where}.{key}", 1, most) if settings.get(key) is not None else None
         for key, most in (("max_rows_per_person", _MAX_ROWS), ("expected_people", 10**12))
     )
-    if public and (rows or people):
+    time = _time(settings["time"], columns, f"{where}.time") if "time" in settings else None
+    if public and (rows or people or time):
         raise bad(where, "is public, and yet has a setting about its people", "A table of people is not public.")
     description = text_at(settings.get("description", ""), f"{where}.description")
-    return Table(name, source, person, columns, rows, people, description, link)
+    return Table(name, source, person, columns, rows, people, description, link, time)
 
 
 def _identifier(name: object, columns: tuple[Column, ...], where: str) -> Column:
+    found = _column(name, columns, where)
+    if found.type not in ("text", "integer", "number"):
+        raise bad(where, f"is a {found.type} column", "An id is text or an integer.")
+    return found
+
+
+def _time(name: object, columns: tuple[Column, ...], where: str) -> Column:
+    found = _column(name, columns, where)
+    if found.type not in ("date", "timestamp"):
+        fix = 'It must be a date or a timestamp. For months such as 2026-01: type = "date", format = "%Y-%m"'
+        raise bad(where, f'names "{found.name}", whose type is {found.type}', fix)
+    return found
+
+
+def _column(name: object, columns: tuple[Column, ...], where: str) -> Column:
     wanted = text_at(name, where)
     found = next((column for column in columns if fold(column.name) == fold(wanted)), None)
     if found is None:
         known = suggest(wanted, (column.name for column in columns), "columns")
         raise bad(where, f'names "{clip(wanted)}", which is not one of its columns', known)
-    if found.type not in ("text", "integer", "number"):
-        raise bad(where, f"is a {found.type} column", "An id is text or an integer.")
     return found
 
 

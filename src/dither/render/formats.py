@@ -1,37 +1,67 @@
-"""A release or a report as a table, CSV or JSON."""
+"""A release or a report in each format."""
 
 from __future__ import annotations
 
 import csv
 import io
 import json
+from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 from dither.results.release import Release, plain
 from dither.results.report import Report
+from dither.results.rounding import rounded
 from dither.results.text import table_of
 
-FORMATS = ("table", "csv", "json")
+#: Those that can go to standard output.
+FORMATS = ("table", "csv", "json", "html")
 
 
-def render(answer: Release | Report, format: str) -> str:
+def by_name(answer: Release | Report) -> Mapping[str, Release]:
+    return answer if isinstance(answer, Report) else {"": answer}
+
+
+def render(answer: Release | Report, format: str, title: str | None = None) -> str:
     if format == "json":
         return json.dumps(answer.to_dict()) + "\n"
-    if format == "table" and isinstance(answer, Report):
-        return "\n".join(f"== {name} ==\n{table_of(release)}\n" for name, release in answer.items())
-    if format == "table" and isinstance(answer, Release):
-        return table_of(answer) + "\n"
-    # A report is one sheet, whose first column names each row's query.
-    releases = answer if isinstance(answer, Report) else {"": answer}
-    names = list(dict.fromkeys(name for each in releases.values() for c in each.columns for name, _ in c.flat()))
-    rows: list[list[Any]] = [["query", *names]]
-    rows += [[query, *map(row.get, names)] for query, release in releases.items() for row in release.rows]
-    out, start = io.StringIO(), isinstance(answer, Release)
-    csv.writer(out, lineterminator="\n").writerows(map(_cell, row[start:]) for row in rows)
+    if format == "html":
+        from dither.render.pages import report_page
+
+        return report_page(by_name(answer), title)
+    if format == "table":
+        return "\n".join(
+            f"== {name} ==\n" * bool(name) + f"{table_of(each)}\n" for name, each in by_name(answer).items()
+        )
+    columns, out = stacked(answer, round=True), io.StringIO()
+    rows = [[name for name, _ in columns], *zip(*(cells for _, cells in columns), strict=True)]
+    csv.writer(out, lineterminator="\n").writerows(map(_csv_cell, row) for row in rows)
     return out.getvalue()
 
 
-def _cell(value: Any) -> Any:
+def flat(release: Release, round: bool) -> dict[str, list[Any]]:
+    """Its columns for a file. Rounded numbers are decimals. A rehearsal says so in every row."""
+    columns: dict[str, list[Any]] = {"REHEARSAL": ["made-up rows"] * len(release.columns[0].values)}
+    columns = columns if release.rehearsal else {}
+    for column in release.columns:
+        cells = rounded(column) if round else []
+        for (name, values), part in zip(column.flat(), ("value", "low", "high"), strict=False):
+            columns[name] = [getattr(cell, part) for cell in cells] or list(values)
+    return columns
+
+
+def stacked(answer: Release | Report, round: bool) -> list[tuple[str, list[Any]]]:
+    """A report is one table, whose first column names each row's query."""
+    tables = [(name, len(each.columns[0].values), flat(each, round)) for name, each in by_name(answer).items()]
+    columns = [("query", [name for name, rows, _ in tables for _ in range(rows)])] * isinstance(answer, Report)
+    for name in dict.fromkeys(name for *_, table in tables for name in table):
+        columns.append((name, [cell for _, rows, table in tables for cell in table.get(name, [None] * rows)]))
+    return columns
+
+
+def _csv_cell(value: Any) -> Any:
     """A spreadsheet would run text that starts like a formula, so it gets a leading apostrophe."""
-    formula = isinstance(value, str) and value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n"))
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    formula = isinstance(value, str) and (value.lstrip()[:1] in ("=", "+", "-", "@") or value[:1] in ("\t", "\r", "\n"))
     return f"'{value}" if formula else plain(value)

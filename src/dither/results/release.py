@@ -7,13 +7,17 @@ import importlib
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dither.budget.cost import Cost
 from dither.errors import DitherError
 
+if TYPE_CHECKING:
+    from dither.render.charts import Chart
+
 FORMAT_VERSION = 1
 NOT_FOR_PUBLICATION = "NOT FOR PUBLICATION: no ledger on disk keeps count of what this cost."
+REHEARSAL = "REHEARSAL, NOT FOR PUBLICATION: these numbers come from made-up rows, and say nothing about the real ones."
 
 _READERS: dict[str, Callable[[str], Any]] = {
     "date": dt.date.fromisoformat,
@@ -41,6 +45,8 @@ class Column:
     high: tuple[Any, ...] | None = None
     #: Why its NULLs are NULL.
     reason: str | None = None
+    #: For a key: the rows that are totals over all of its values.
+    subtotals: tuple[int, ...] = ()
 
     def flat(self) -> Iterator[tuple[str, tuple[Any, ...]]]:
         yield self.name, self.values
@@ -70,11 +76,20 @@ class Release:
     remarks: tuple[str, ...]
     method: Method
     publishable: bool
+    #: The one period that it read, under a budget by period.
+    period: str | None = None
+    #: Whether it comes from made-up rows.
+    rehearsal: bool = False
+
+    @property
+    def stamp(self) -> str | None:
+        """Why it must not be published, if so."""
+        return REHEARSAL if self.rehearsal else None if self.publishable else NOT_FOR_PUBLICATION
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What to keep in mind when reading the numbers, with the reason for any NULL."""
-        return self.remarks if self.publishable else (NOT_FOR_PUBLICATION, *self.remarks)
+        return (self.stamp, *self.remarks) if self.stamp else self.remarks
 
     @property
     def rows(self) -> list[dict[str, Any]]:
@@ -86,28 +101,40 @@ class Release:
         import pyarrow as pa
 
         types = {name: pa.type_for_alias(_ARROW_TYPES[c.type]) for c in self.columns for name, _ in c.flat()}
-        return pa.table({name: pa.array(cells, types[name]) for c in self.columns for name, cells in c.flat()})
+        arrays = {name: pa.array(cells, types[name]) for c in self.columns for name, cells in c.flat()}
+        return pa.table(arrays, metadata={"warning": self.stamp} if self.stamp else None)
 
     def to_pandas(self) -> Any:
         _library("pandas")
-        return self.to_arrow().to_pandas()
+        frame = self.to_arrow().to_pandas()
+        frame.attrs.update({"warning": self.stamp} if self.stamp else {})
+        return frame
 
     def to_polars(self) -> Any:
         return _library("polars").from_arrow(self.to_arrow())
 
-    def explain(self) -> str:
-        """In plain words: who is protected, the caps, the noise and the cost."""
+    def plot(self, column: str | None = None) -> Chart:
+        """A chart of the noisy columns, or of the one named, with their intervals."""
+        from dither.render.charts import chart_of
+
+        return chart_of(self, column)
+
+    def statement(self) -> dict[str, tuple[str, ...]]:
+        """How it was made, by topic."""
         level = (
             f"Each is meant to hold the true answer, after any declared limits, {100 * self.confidence:g} times in 100."
         )
-        sections = {
+        return {
             "Who is protected": (self.method.protected,),
             "Caps": self.method.caps,
             "Noise": self.method.noise,
             "Intervals": (level,),
             "Cost": self.method.cost,
-            "Notes": self.notes,
         }
+
+    def explain(self) -> str:
+        """In plain words: who is protected, the caps, the noise and the cost."""
+        sections = self.statement() | {"Notes": self.notes}
         return "\n".join(
             "\n".join(
                 [
@@ -126,12 +153,14 @@ class Release:
             "sql": self.sql,
             "columns": [
                 {"name": c.name, "type": c.type, "interval": c.low is not None, "null_reason": c.reason}
+                | ({"subtotal_rows": list(c.subtotals)} if c.subtotals else {})
                 for c in self.columns
             ],
             "rows": [{name: plain(value) for name, value in row.items()} for row in self.rows],
             "cost": self.cost.to_dict(),
             "confidence": self.confidence,
             "publishable": self.publishable,
+            **{key: value for key, value in (("period", self.period), ("rehearsal", self.rehearsal)) if value},
             "notes": list(self.notes),
             "method": {key: text if isinstance(text, str) else list(text) for key, text in asdict(self.method).items()},
         }
@@ -149,7 +178,8 @@ class Release:
         for column in data["columns"]:
             name, type = column["name"], column["type"]
             low, high = (cells(name + end, type) if column["interval"] else None for end in ("_low", "_high"))
-            columns.append(Column(name, type, cells(name, type), low, high, column["null_reason"]))
+            subtotals = tuple(column.get("subtotal_rows", ()))
+            columns.append(Column(name, type, cells(name, type), low, high, column["null_reason"], subtotals))
         method = data["method"]
         return Release(
             data["id"],
@@ -157,15 +187,22 @@ class Release:
             tuple(columns),
             Cost.decode(data["cost"]["exact"]),
             data["confidence"],
-            tuple(note for note in data["notes"] if note != NOT_FOR_PUBLICATION),
+            tuple(note for note in data["notes"] if note not in (NOT_FOR_PUBLICATION, REHEARSAL)),
             Method(method["protected"], tuple(method["caps"]), tuple(method["noise"]), tuple(method["cost"])),
             data["publishable"],
+            data.get("period"),
+            data.get("rehearsal", False),
         )
 
     def __repr__(self) -> str:
         from dither.results.text import table_of
 
         return "\n".join([table_of(self, most_rows=50), f"Cost: {self.cost}", *self.notes])
+
+    def _repr_html_(self) -> str:
+        from dither.results.markup import fragment
+
+        return fragment({"": self})
 
 
 def plain(value: Any) -> Any:

@@ -18,6 +18,8 @@ class Report(Mapping[str, Release]):
         self.id: int | None = first.id
         self.cost: Cost = first.cost
         self.publishable: bool = first.publishable
+        self.period: str | None = first.period
+        self.rehearsal: bool = first.rehearsal
 
     def __getitem__(self, name: str) -> Release:
         return self._releases[name]
@@ -44,7 +46,8 @@ class Report(Mapping[str, Release]):
 
     def to_dict(self) -> dict[str, Any]:
         releases = {name: release.to_dict() for name, release in self.items()}
-        return {"format": FORMAT_VERSION, "id": self.id, "cost": self.cost.to_dict(), "releases": releases}
+        mark = {"rehearsal": True} if self.rehearsal else {}
+        return {"format": FORMAT_VERSION, **mark, "id": self.id, "cost": self.cost.to_dict(), "releases": releases}
 
     @staticmethod
     def from_dict(data: Mapping[str, Any]) -> Report:
@@ -55,3 +58,8 @@ class Report(Mapping[str, Release]):
 
         tables = (f"== {name} ==\n{table_of(release, most_rows=50)}\n" for name, release in self.items())
         return "\n".join([*tables, f"Cost: {self.cost}", *self.notes])
+
+    def _repr_html_(self) -> str:
+        from dither.results.markup import fragment
+
+        return fragment(self)

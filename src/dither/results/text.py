@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
+
+from dither.results.rounding import rounded
 
 if TYPE_CHECKING:
     from dither.results.release import Release
@@ -16,21 +17,18 @@ def table_of(release: Release, most_rows: int | None = None) -> str:
     for column in release.columns:
         values, right = column.values[:most_rows], column.type in ("integer", "number")
         if column.low is None or column.high is None:
-            columns.append(([column.name, *map(_exact, values)], right))
+            columns.append(([column.name, *map(exact_text, values)], right))
             continue
-        cells = list(zip(values, column.low, column.high, strict=False))
-        widths = [high - low for _, low, high in cells if low is not None and high is not None]
-        # Two digits of the narrowest interval's width: more would be noise.
-        width = min(filter(None, widths), default=None)
-        places = 0 if column.type == "integer" else max(1 - math.floor(math.log10(width)), 0) if width else None
-        shown = [[_noisy(number, places) for number in cell] for cell in cells]
-        spans = [
-            "" if value == "NULL" else f"{low} to {high}".replace("NULL", "no limit") for value, low, high in shown
-        ]
-        columns.append(([column.name, *(value for value, _, _ in shown)], True))
-        columns.append(([f"{100 * release.confidence:g}% interval", *spans], True))
+        cells = rounded(column, most_rows)
+        columns.append(([column.name, *(cell.text or "NULL" for cell in cells)], True))
+        columns.append(([interval_heading(release), *(cell.span for cell in cells)], True))
     hidden = len(release.columns[0].values) - len(columns[0][0]) + 1
-    return aligned(columns) + (f"\n... and {hidden:,} more rows" if hidden else "")
+    banner = f"{release.stamp}\n\n" * release.rehearsal
+    return banner + aligned(columns) + (f"\n... and {hidden:,} more rows" if hidden else "")
+
+
+def interval_heading(release: Release) -> str:
+    return f"{100 * release.confidence:g}% interval"
 
 
 def aligned(columns: Sequence[tuple[Sequence[str], bool]]) -> str:
@@ -57,7 +55,7 @@ def rough(value: float | Fraction) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
-def _exact(value: Any) -> str:
+def exact_text(value: Any) -> str:
     if value is None:
         return "NULL"
     return (
@@ -67,11 +65,3 @@ def _exact(value: Any) -> str:
         if isinstance(value, bool)
         else str(value)
     )
-
-
-def _noisy(number: float | None, places: int | None) -> str:
-    if number is None:
-        return "NULL"
-    if places is None or places > 12 or abs(number) >= 1e18:
-        return f"{number:.12g}"
-    return f"{round(number, places) + 0:,.{places}f}"

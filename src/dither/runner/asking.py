@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from dither.budget.cost import Number, positive, show
+from dither.budget.period import Period
 from dither.errors import Refusal, clip, suggest
 
 MAX_QUERIES = 500
@@ -21,14 +22,18 @@ class Asked:
     weights: Mapping[str, Fraction] = field(default_factory=dict)
     #: The fewest people in a published group, if the policy asks for no more.
     floor: int = 1
+    period: Period | None = None
 
     @staticmethod
-    def query(sql: str, floor: int | None = None) -> Asked:
-        return Asked({"": sql}, floor=_floor(floor))
+    def query(sql: str, floor: int | None = None, period: str | None = None) -> Asked:
+        return Asked({"": sql}, {}, _floor(floor), _period(period))
 
     @staticmethod
     def named(
-        queries: Mapping[str, str], weights: Mapping[str, Number] | None = None, floor: int | None = None
+        queries: Mapping[str, str],
+        weights: Mapping[str, Number] | None = None,
+        floor: int | None = None,
+        period: str | None = None,
     ) -> Asked:
         if not (isinstance(queries, Mapping) and queries and isinstance(weights, Mapping | None)):
             fix = 'For example: release({"visits": "SELECT COUNT(*) FROM visits"}, epsilon=1, weights={"visits": 2})'
@@ -47,9 +52,8 @@ class Asked:
             if name not in queries:
                 message = f'There is a weight for "{clip(name)}", which is not one of the queries.'
                 raise Refusal("bad_report", message, suggest(str(name), queries, "queries"))
-        return Asked(
-            dict(queries), {name: positive(each, "weight") for name, each in (weights or {}).items()}, _floor(floor)
-        )
+        exact = {name: positive(each, "weight") for name, each in (weights or {}).items()}
+        return Asked(dict(queries), exact, _floor(floor), _period(period))
 
     @property
     def report(self) -> bool:
@@ -65,7 +69,12 @@ class Asked:
         """What the ledger records, and binds a request id to."""
         weights = {name: show(weight) for name, weight in self.weights.items()}
         asked = {"report": dict(self.queries), "weights": weights} if self.report else {"sql": self.queries[""]}
-        return {**asked, **({"min_people_per_group": self.floor} if self.floor > 1 else {})}
+        optional = {"min_people_per_group": self.floor > 1 and self.floor, "period": self.period and self.period.name}
+        return asked | {key: value for key, value in optional.items() if value}
+
+
+def _period(name: str | None) -> Period | None:
+    return None if name is None else Period.named(name)
 
 
 def _floor(floor: int | None) -> int:

@@ -9,10 +9,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, cast
 
+from dither.budget.balances import account_of
 from dither.budget.cost import Budget, Cost, Number, positive
 from dither.budget.ledger import Ledger
+from dither.budget.period import Period, check_period
 from dither.compiler.planner import priced
 from dither.compiler.pricing import Terms
+from dither.engines.base import Engine
 from dither.engines.duck.engine import DuckDB
 from dither.errors import DitherError, Refusal
 from dither.noise.coins import system_source
@@ -24,15 +27,16 @@ from dither.results.report import Report
 from dither.results.stored import stored_answer
 from dither.runner import quoting
 from dither.runner.asking import Asked, whole_number
+from dither.runner.rehearsing import rehearsal
 from dither.runner.run import Runner
 
 
 class Database:
     """Private tables and their ledger. Get one from `dither.open` or `dither.protect`."""
 
-    def __init__(self, policy: Policy, ledger: Ledger, frames: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, policy: Policy, ledger: Ledger, engine: Engine) -> None:
         ledger.agreed(policy.budget)
-        self._runner = Runner(policy, DuckDB(frames), ledger, system_source)
+        self._runner = Runner(policy, engine, ledger, system_source)
 
     def query(
         self,
@@ -44,16 +48,19 @@ class Database:
         request_id: str | None = None,
         confidence: float = 0.95,
         min_people_per_group: int | None = None,
+        period: str | None = None,
+        rehearse: bool = False,
     ) -> Release:
         """Answer one aggregate query, and charge the ledger for it.
 
         `epsilon` (or `rho`, under a rho budget) covers the whole query. `delta` is the most that it
         may use; by default, the same share of the budget's delta as of its epsilon. Repeating a
-        request with its `request_id` returns the stored release and costs nothing.
+        request with its `request_id` returns the stored release and costs nothing. Under a budget by
+        period, `period` names the one to read and charge. `rehearse` runs it free, on made-up rows.
         """
-        with self._reporting_what_remains():
-            asked = Asked.query(sql, min_people_per_group)
-            return cast(Release, self._runner.answer(asked, Terms.of(epsilon, delta, rho, confidence), request_id))
+        with self._reporting_what_remains(period):
+            asked = Asked.query(sql, min_people_per_group, period)
+            return cast(Release, self._answer(asked, Terms.of(epsilon, delta, rho, confidence), request_id, rehearse))
 
     def release(
         self,
@@ -66,15 +73,17 @@ class Database:
         request_id: str | None = None,
         confidence: float = 0.95,
         min_people_per_group: int | None = None,
+        period: str | None = None,
+        rehearse: bool = False,
     ) -> Report:
         """Answer named queries from one view of the data, for one charge.
 
         They share the amount by their `weights`, 1 by default. Each is at least as accurate as it
         would be alone with its share, and many together are far more so if the budget has a delta.
         """
-        with self._reporting_what_remains():
-            asked = Asked.named(queries, weights, min_people_per_group)
-            return cast(Report, self._runner.answer(asked, Terms.of(epsilon, delta, rho, confidence), request_id))
+        with self._reporting_what_remains(period):
+            asked = Asked.named(queries, weights, min_people_per_group, period)
+            return cast(Report, self._answer(asked, Terms.of(epsilon, delta, rho, confidence), request_id, rehearse))
 
     def quote(
         self,
@@ -88,17 +97,18 @@ class Database:
         rho: Number | None = None,
         confidence: float = 0.95,
         min_people_per_group: int | None = None,
+        period: str | None = None,
     ) -> Quote:
         """The cost and the noise of a query or a report, free, without reading a private row.
 
         Give an amount, or the `error` that every interval should stay within to learn the amount
         that it needs. `people` is a public guess, which takes the place of `expected_people`.
         """
-        with self._reporting_what_remains():
-            runner, floor = self._runner, min_people_per_group
-            asked = Asked.named(sql, weights, floor) if isinstance(sql, Mapping) else Asked.query(sql, floor)
+        with self._reporting_what_remains(period):
+            runner, scope = self._runner, (min_people_per_group, period)
+            asked = Asked.named(sql, weights, *scope) if isinstance(sql, Mapping) else Asked.query(sql, *scope)
             people = None if people is None else whole_number(people, "people", 10**12)
-            balance, queries = runner.ledger.agreed(runner.policy.budget), runner.compile(asked)
+            queries, balance = runner.compile(asked), runner.balance(asked)
 
             def at(epsilon: Number | None = None, rho: Number | None = None) -> Quote:
                 plans = priced(queries, asked.shares, Terms.of(epsilon, delta, rho, confidence), balance)
@@ -111,19 +121,29 @@ class Database:
             currency = balance.budget.currency
             return quoting.for_error(float(positive(error, "error")), lambda amount: at(**{currency: amount}))
 
+    def _answer(self, asked: Asked, terms: Terms, request_id: str | None, rehearse: bool) -> Release | Report:
+        return rehearsal(self._runner, asked, terms) if rehearse else self._runner.answer(asked, terms, request_id)
+
     @contextlib.contextmanager
-    def _reporting_what_remains(self) -> Iterator[None]:
+    def _reporting_what_remains(self, period: str | None) -> Iterator[None]:
         try:
             yield
         except DitherError as error:
             with contextlib.suppress(Refusal):
-                error.remaining = self.remaining
+                error.remaining = self.remaining_in(period)
             raise
 
     @property
     def remaining(self) -> Cost:
-        """What is left of the budget, as exact fractions."""
-        return self._runner.ledger.balance().remaining
+        """What is left of the budget, as exact fractions. Under a budget by period, what a new period starts with."""
+        return self.remaining_in(None)
+
+    def remaining_in(self, period: str | None) -> Cost:
+        """What is left for one period."""
+        named = None if period is None else Period.named(period)
+        if named:
+            check_period(self._runner.policy.budget.per, named)
+        return self._runner.ledger.balance(account_of(named)).remaining
 
     def stored(self, id: int) -> Release | Report:
         """An earlier release or report, free."""
@@ -136,6 +156,7 @@ class Database:
                 "person": table.person and table.person.name,
                 "link": table.link and {"column": table.link.column.name, "to": table.link.to},
                 "public": table.public,
+                "time": table.time and table.time.name,
                 "max_rows_per_person": table.max_rows_per_person,
                 "expected_people": table.expected_people,
                 "description": table.description,
@@ -157,7 +178,7 @@ class Database:
 def open(policy: str | os.PathLike[str] = "dither.toml") -> Database:
     """Open a policy. Its ledger must exist, and agree with it about the budget."""
     loaded = load_policy(Path(policy))
-    return Database(loaded, Ledger(loaded.ledger))
+    return Database(loaded, Ledger(loaded.ledger), DuckDB(memory_gb=loaded.memory_gb))
 
 
 def protect(
@@ -169,6 +190,7 @@ def protect(
     columns: Mapping[str, Mapping[str, Any]] | None = None,
     links: Mapping[str, Mapping[str, str]] | None = None,
     public: Iterable[str] = (),
+    time: str | Mapping[str, str] | None = None,
     max_rows_per_person: int | Mapping[str, int] | None = None,
     expected_people: int | Mapping[str, int] | None = None,
     min_people_per_group: int = 1,
@@ -176,8 +198,9 @@ def protect(
     """Protect pandas, Polars or Arrow frames, by name.
 
     `columns` declares keys, bounds and the like, as a policy does. `links` gives each child table's
-    link, and `public` names the tables that are not about people. `ledger` is a file, which is made
-    the first time, or ":memory:" for trials whose releases are marked as not for publication.
+    link, and `public` names the tables that are not about people. `time` is the column that dates
+    each row, for a budget by period. `ledger` is a file, which is made the first time,
+    or ":memory:" for trials whose releases are marked as not for publication.
     """
     from dither.policy.frames import read_frames
 
@@ -191,14 +214,15 @@ def protect(
     settings = {
         "person": person,
         "link": links,
+        "time": time,
         "public": dict.fromkeys([public] if isinstance(public, str) else public, True),
         "max_rows_per_person": max_rows_per_person,
         "expected_people": expected_people,
     }
-    declared, frames = read_frames(tables, columns or {}, settings)
+    declared, frames = read_frames(tables, columns or {}, settings, budget.per)
     path = None if ledger == ":memory:" else Path(ledger)
     policy = Policy(budget, declared, path, read_floor(min_people_per_group))
-    return Database(policy, _ledger_at(path, budget), frames)
+    return Database(policy, _ledger_at(path, budget), DuckDB(frames))
 
 
 def _ledger_at(path: Path | None, budget: Cost) -> Ledger:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from fractions import Fraction
 
+from dither.budget.choosing import factor_of
 from dither.budget.cost import SYMBOLS, show
 from dither.compiler.plan import Measure, Plan
 from dither.mechanisms import distinct
@@ -26,8 +27,9 @@ _PURPOSES = {
 
 def method(plan: Plan, draw: Draw) -> Method:
     tables = dict.fromkeys(table for table, _ in plan.scan.reads if not table.public)
+    when = f", in the {period.per} {period.name}" if (period := plan.scan.period) else ""
     protected = (
-        f"One person: {', and '.join(map(_whose, tables))}. Adding or removing "
+        f"One person{when}: {', and '.join(map(_whose, tables))}. Adding or removing "
         f"anyone changes the odds of any answer {_odds(plan)}."
     )
     caps, noise, shares = [], [], []
@@ -68,13 +70,8 @@ def _odds(plan: Plan) -> str:
     if plan.spend.law == "gaussian" and plan.cost.currency == "rho":
         return f"only as far as zero-concentrated privacy with {plan.cost} allows"
     epsilon = plan.spend.amount if plan.cost.currency == "rho" else plan.cost.amount
-    factor = (
-        f"{math.ceil(math.exp(epsilon) * 100) / 100:,}"
-        if epsilon <= 20
-        else f"e^{show(epsilon)}, which protects nobody"
-    )
     excess = f", apart from an excess probability of {show(plan.cost.delta)}" if plan.cost.delta else ""
-    return f"by a factor of at most {factor}{excess}"
+    return f"by a factor of at most {factor_of(epsilon)}{excess}"
 
 
 def _label(plan: Plan, index: int) -> str:

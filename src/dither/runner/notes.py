@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 
+from dither.budget.cost import Cost
+from dither.budget.period import Period
 from dither.compiler.measures import size_of
 from dither.compiler.plan import Plan
 from dither.compiler.relations import most_pairs
@@ -64,6 +66,13 @@ def notes(plan: Plan, draw: Draw, table: Tabulated) -> tuple[str, ...]:
     if table.picked:
         said.append("Noisy values picked these rows, so the intervals are widened to allow for that.")
     return tuple(said)
+
+
+def period_note(period: Period, lifetime: Cost) -> str:
+    return (
+        f"The guarantee is per person and {period.per}: this release reads, and was charged to, {period.name} alone. "
+        f"For someone with rows in every {period.per}, the lifetime total of all releases so far is {lifetime}."
+    )
 
 
 def _about_groups(plan: Plan, draw: Draw) -> list[str]:

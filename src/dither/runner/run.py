@@ -7,7 +7,9 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from dither.budget.ledger import OWNER, Ledger, Request, check_affordable
+from dither.budget.balances import Balance, account_of, check_affordable
+from dither.budget.ledger import OWNER, Ledger, Request
+from dither.budget.period import check_period
 from dither.budget.spend import Bill
 from dither.compiler.expressions import Evaluate
 from dither.compiler.plan import Plan, Query
@@ -25,7 +27,7 @@ from dither.results.stored import stored_answer
 from dither.runner import explaining, quoting
 from dither.runner.asking import Asked
 from dither.runner.measuring import draw
-from dither.runner.notes import notes
+from dither.runner.notes import notes, period_note
 from dither.runner.tabulating import tabulate
 
 _MAX_REQUEST_ID = 200
@@ -41,20 +43,15 @@ class Runner:
     source: RandomSource
 
     def compile(self, asked: Asked) -> list[Query]:
-        floor = max(self.policy.min_people_per_group, asked.floor)
-        policy, public, queries = replace(self.policy, min_people_per_group=floor), PublicTables(self.engine), []
-        for name, sql in asked.queries.items():
-            try:
-                queries.append(compile_query(sql, policy, public))
-            except Refusal as refusal:
-                if not asked.report:
-                    raise
-                raise Refusal(refusal.code, f'In "{clip(name)}": {refusal.message}', refusal.fix) from None
-        return queries
+        return compiled(self.policy, self.engine, asked)
+
+    def balance(self, asked: Asked) -> Balance:
+        """Of the account that would pay, provided that the policy agrees with the ledger."""
+        whole = self.ledger.agreed(self.policy.budget)
+        return self.ledger.balance(account_of(asked.period)) if asked.period else whole
 
     def plan(self, asked: Asked, terms: Terms) -> list[Plan]:
-        balance = self.ledger.agreed(self.policy.budget)
-        return priced(self.compile(asked), asked.shares, terms, balance)
+        return priced(self.compile(asked), asked.shares, terms, self.balance(asked))
 
     def answer(
         self, asked: Asked, terms: Terms, request_id: str | None = None, caller: str = OWNER
@@ -64,18 +61,18 @@ class Runner:
         ):
             message = f"A request id must be printable text of 1 to {_MAX_REQUEST_ID} characters."
             raise Refusal("bad_request_id", message, "Use a name such as 'march-payroll'.")
-        self.ledger.agreed(self.policy.budget)
+        check_period(self.ledger.agreed(self.policy.budget).budget.per, asked.period)
         queries, request = self.compile(asked), Request({**asked.to_dict(), **terms.to_dict()}, caller, request_id)
         with self.ledger.turn(request):
             if (earlier := self.ledger.earlier(request)) is not None:
                 return stored_answer(self.ledger, earlier)
-            return self._fresh(asked, priced(queries, asked.shares, terms, self.ledger.balance()), request)
+            return self._fresh(asked, priced(queries, asked.shares, terms, self.balance(asked)), request)
 
     def _fresh(self, asked: Asked, plans: Sequence[Plan], request: Request) -> Release | Report:
         """Privacy: the charge is on disk before a row is read, only the call that wrote it draws,
         and no failure refunds it, since whether a query fails is not itself noised."""
         cost, scans = plans[0].cost, [plan.scan for plan in plans]
-        check_affordable(cost, self.ledger.balance())
+        check_affordable(cost, self.balance(asked))
         for plan in plans:
             check_large_enough(plan.spend)
         if not Bill(cost, tuple(plan.spend for plan in plans)).paid:
@@ -83,12 +80,15 @@ class Runner:
         prepared = prepare(self.engine, scans)
         if useless := quoting.warnings_of(dict(zip(asked.queries, plans, strict=True)), None):
             warnings.warn(NoiseWarning(" ".join(useless)), stacklevel=4)
-        charge = self.ledger.charge(cost, request)
+        charge = self.ledger.charge(cost, request, period=asked.period)
         try:
             with snapshots(scans, prepared) as views:
                 drawn = [release_from(plan, next(views), self.source, self.engine.evaluate) for plan in plans]
-            releases = [replace(release, id=charge, publishable=self.ledger.path is not None) for release in drawn]
-            answer = Report(dict(zip(asked.queries, releases, strict=True))) if asked.report else releases[0]
+            said = (period_note(asked.period, self.ledger.lifetime()),) if asked.period else ()
+            kept = self.ledger.path is not None
+            answer = gathered(
+                asked, [replace(each, id=charge, publishable=kept, remarks=(*said, *each.remarks)) for each in drawn]
+            )
             self.ledger.record(charge, release=json.dumps(answer.to_dict()))
         except DitherError as error:
             failure = error
@@ -103,9 +103,29 @@ class Runner:
         raise DitherError(failure.code, f"{failure.message} The charge of {cost} stands.", failure.fix)
 
 
+def compiled(policy: Policy, engine: Engine, asked: Asked) -> list[Query]:
+    if asked.period:
+        check_period(policy.budget.per, asked.period)
+    floor, public, queries = max(policy.min_people_per_group, asked.floor), PublicTables(engine), []
+    policy = replace(policy, min_people_per_group=floor).during(asked.period)
+    for name, sql in asked.queries.items():
+        try:
+            queries.append(compile_query(sql, policy, public))
+        except Refusal as refusal:
+            if not asked.report:
+                raise
+            raise Refusal(refusal.code, f'In "{clip(name)}": {refusal.message}', refusal.fix) from None
+    return queries
+
+
 def release_from(plan: Plan, data: Snapshot, source: RandomSource, evaluate: Evaluate) -> Release:
     """One draw, with no ledger behind it. Trials on made-up rows call this many times on one snapshot."""
     drawn = draw(plan, data, source)
     table = tabulate(plan, drawn, evaluate)
     said, method = notes(plan, drawn, table), explaining.method(plan, drawn)
-    return Release(None, plan.sql, table.columns, plan.cost, plan.confidence, said, method, publishable=False)
+    period = plan.scan.period.name if plan.scan.period else None
+    return Release(None, plan.sql, table.columns, plan.cost, plan.confidence, said, method, False, period)
+
+
+def gathered(asked: Asked, releases: Sequence[Release]) -> Release | Report:
+    return Report(dict(zip(asked.queries, releases, strict=True))) if asked.report else releases[0]

@@ -105,12 +105,18 @@ class _Table:
             nulls = (each for each in used if any(self.values[each.slot][row] is None for row in rows))
             reason = next((why_null(each, self._draw) for each in nulls), _UNDEFINED)
         if not used or expr.type not in ("integer", "number"):
-            return Column(name, expr.type, cells, reason=reason)
+            return Column(name, expr.type, cells, reason=reason, subtotals=self._subtotals(expr, rows))
         # If each of m estimates misses with probability miss / m, all hold with 1 - miss.
         found = self._spanned(expr, miss / sum(bool(self._noisy(leaf)) for leaf in set(leaves(expr))))
         ends = (np.where(np.isnan(found.value), np.nan, end)[rows] for end in (found.low, found.high))
         low, high = (tuple(_values(end, expr.type)) for end in ends)
         return Column(name, expr.type, cells, low, high, reason)
+
+    def _subtotals(self, expr: Expr, rows: list[int]) -> tuple[int, ...]:
+        """The places among `rows` at which a key that this column shows is rolled up."""
+        used, keys = set(leaves(expr)), enumerate(self._plan.scan.grouping.exprs)
+        rolled = [self.values[rolled_slot(i)] for i, key in keys if {key_slot(i, key), rolled_slot(i)} & used]
+        return tuple(at for at, row in enumerate(rows) if any(each[row] for each in rolled)) if rolled else ()
 
     def _spanned(self, expr: Expr, miss: float) -> Estimate:
         low, high = (np.broadcast_to(end, self.size) for end in self._span(expr, miss))

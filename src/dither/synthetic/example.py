@@ -1,23 +1,76 @@
-"""The demo's data: a week of visits to a cafe that does not exist."""
+"""Files for the demo and the tutorials. The seeds are for these made-up people, and never for noise."""
 
 from __future__ import annotations
 
 import csv
+import datetime as dt
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+_DEPARTMENTS = {
+    "Operations": (0.42, 41_000),
+    "Sales": (0.28, 49_000),
+    "Engineering": (0.22, 68_000),
+    "Finance": (0.08, 59_000),
+}
 
 
 def write_visits(path: Path, visitors: int = 5000) -> None:
-    """The same rows every time. The seed is for these made-up people, and never for noise."""
+    """A week of visits to a cafe that does not exist."""
     rng = np.random.default_rng(2718)
     visitor = rng.permutation(np.repeat(np.arange(1, visitors + 1), rng.geometric(0.45, visitors)))
     day = rng.choice(7, visitor.size, p=np.array([10, 11, 12, 13, 17, 20, 17]) / 100)
     minutes = rng.gamma(4, 10 + day).round().astype(int)
     spent = (rng.lognormal(2.3, 0.4, visitor.size) + minutes / 10).round(2)
+    rows = zip(visitor.tolist(), np.array(DAYS)[day], minutes.tolist(), spent.tolist(), strict=True)
+    _write_csv(path, ["visitor", "day", "minutes", "spent"], rows)
+
+
+def write_payroll(path: Path, staff: int = 1200) -> None:
+    """As an office keeps it: with a title, a row of totals, and two salaries that were typed as text."""
+    import xlsxwriter
+
+    rng, (shares, typical) = np.random.default_rng(1618), np.array(list(_DEPARTMENTS.values())).T
+    department = rng.choice(len(shares), staff, p=shares)
+    salaries = (typical[department] * rng.lognormal(0, 0.22, staff)).round(-1).tolist()
+    with xlsxwriter.Workbook(path) as book:
+        sheet, money = book.add_worksheet("Payroll"), book.add_format({"num_format": "$#,##0"})
+        day = book.add_format({"num_format": "d mmm yyyy"})
+        sheet.write_string(0, 0, "Payroll, 2026 (made-up people)")
+        sheet.write_row(2, 0, ["Employee", "Department", "Salary", "Started"], book.add_format({"bold": True}))
+        for index, salary in enumerate(salaries):
+            sheet.write_row(3 + index, 0, [f"E{1001 + index}", list(_DEPARTMENTS)[department[index]]])
+            sheet.write(3 + index, 2, {7: f"${salary:,.0f}", 40: "tbc"}.get(index, salary), money)
+            sheet.write_datetime(3 + index, 3, dt.date(2026, 1, 1) - dt.timedelta(int(rng.exponential(2000))), day)
+        sheet.write_row(3 + staff, 0, ["Total", "", sum(salaries)], money)
+        sheet.set_column(0, 3, 14)
+
+
+def write_fines(path: Path, patrons: int = 30_000, branches: int = 14) -> None:
+    """A year of a library consortium's fines. Each patron uses one branch."""
+    rng = np.random.default_rng(3141)
+    sizes = rng.lognormal(0, 0.6, branches)
+    home = rng.choice(branches, patrons, p=sizes / sizes.sum())
+    patron = np.repeat(np.arange(patrons), rng.poisson(rng.gamma(2, 1.2, patrons)))
+    season = 1 + 0.35 * np.cos((np.arange(365) - 20) * 2 * np.pi / 365)
+    day = np.datetime64("2026-01-01") + np.sort(rng.choice(365, patron.size, p=season / season.sum()))
+    patron, amount = rng.permutation(patron), np.minimum(rng.geometric(0.1, patron.size) * 0.25, 10)
+    rows = zip(
+        patron + 1, (f"B{each + 1:02}" for each in home[patron]), day, (f"${x:.2f}" for x in amount), strict=True
+    )
+    _write_csv(path, ["patron", "branch", "issued", "amount"], rows)
+
+
+def _write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["visitor", "day", "minutes", "spent"])
-        writer.writerows(zip(visitor.tolist(), np.array(DAYS)[day], minutes.tolist(), spent.tolist(), strict=True))
+        csv.writer(file).writerows([header, *rows])
+
+
+WRITERS: dict[str, Callable[[Path], None]] = {
+    "payroll.xlsx": write_payroll,
+    "visits.csv": write_visits,
+    "fines.csv": write_fines,
+}

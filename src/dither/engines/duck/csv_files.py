@@ -1,50 +1,114 @@
-"""Read a source: its rows through DuckDB, and a CSV file's lines as text."""
+"""CSV files: their header, their rows through DuckDB, and their records one by one."""
 
 from __future__ import annotations
 
 import csv
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
-from typing import IO
+from pathlib import Path
+from typing import IO, Any
 
-import duckdb
-
+from dither.engines.duck.dialect import text
+from dither.engines.duck.stored import Stored, StoredColumn, paths_sql
 from dither.errors import Refusal
-from dither.policy.model import CsvFile, Source
+from dither.policy.model import CsvFile, CsvFormat
 
 _LONGEST_RECORD = 2_000_000
 
 
-def read_source(sql: str, source: Source, db: duckdb.DuckDBPyConnection) -> None:
-    """Run the statement that reads a source.
-
-    DuckDB's parallel CSV reader guesses where records start, and a cell of several lines can make it
-    fail on a good file. Its serial reader does not, but silently drops all that follows an unclosed
-    quote. So the serial one is used only on a file that is known to be well-formed.
-    """
+def open_csv(path: Path, format: CsvFormat) -> Stored:
+    source = CsvFile(path, format)
+    lines = first_lines(source, format.skip + 100)[format.skip :]
     try:
-        db.execute(sql)
-    except duckdb.Error:
-        if not (isinstance(source, CsvFile) and _well_formed(source)):
-            raise
-        db.execute(sql.replace("parallel = true", "parallel = false"))
+        header = next(csv.reader(lines, **_dialect(format)), [])
+    except csv.Error:
+        header = []
+    if not header:
+        raise Refusal("bad_source", f"{path} has no header row.", "Its first line must name the columns.")
+    columns = tuple(StoredColumn(name, f"raw{index}", saved=True) for index, name in enumerate(header))
+    numbers = partial(_row_numbers, source)
+    return Stored(_sql(source, len(header), True), columns, csv=source, label=path.name, row_numbers=numbers)
 
 
-def _well_formed(source: CsvFile) -> bool:
+def _sql(source: CsvFile, width: int, parallel: bool) -> str:
+    """Privacy: nothing is sniffed, and every cell is read as text, so no row can change how another
+    is read. A malformed record fails the read; skipping it could swallow other people's rows."""
     format = source.format
+    options = {
+        "columns": "{" + ", ".join(f"raw{index}: 'VARCHAR'" for index in range(width)) + "}",
+        "auto_detect": "false",
+        "header": "true",
+        "strict_mode": "true",
+        "parallel": str(parallel).lower(),
+        "hive_partitioning": "false",
+        "compression": "'none'",
+        "delim": text(format.delimiter),
+        "quote": text(format.quote),
+        "escape": text(format.quote),
+        "encoding": text(format.encoding),
+        "skip": str(format.skip),
+    }
+    return f"read_csv({paths_sql([source.path])}, {', '.join(f'{key} = {value}' for key, value in options.items())})"
+
+
+class Malformed(Exception):
+    """Its text is for the file's owner."""
+
+    def __init__(self, row: int, cause: str, fix: str) -> None:
+        self.row, self.cause, self.fix = row, cause, fix
+
+
+def tidy_copy(source: CsvFile, width: int, copy: Path) -> str:
+    """Copy a well-formed file with one kind of line end and no blank lines, and say how to read the copy.
+
+    DuckDB's parallel reader fails on mixed line ends and on a line of spaces, and since it guesses where
+    records start, on some cells of several lines. Its serial reader silently drops all that follows an
+    unclosed quote, so it is given only what has proved well-formed.
+
+    Privacy: each record keeps its own text, so it is read just as it would be in the file itself.
+    """
+    with copy.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(record.rstrip("\r\n") + "\n" for _, record in records(source))
+    return _sql(CsvFile(copy, CsvFormat(source.format.delimiter, source.format.quote)), width, False)
+
+
+def records(source: CsvFile) -> Iterator[tuple[int, str]]:
+    """From the header on, each record's row number and text. Raises `Malformed`."""
+    format, taken, width = source.format, list[str](), 0
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_RECORD))
+
+    def lines(file: IO[str]) -> Iterator[str]:
+        for line in islice(file, format.skip, None):
+            taken.append(line)
+            yield line
+
+    row = format.skip
     try:
         with _open_text(source, "strict") as file:
-            lines = islice(file, format.skip, None)
-            rows = csv.reader(
-                lines, delimiter=format.delimiter, quotechar=format.quote or None, skipinitialspace=True, strict=True
-            )
-            return len({len(row) for row in rows if row}) == 1
-    except (csv.Error, OSError, UnicodeError):
-        return False
+            for row, cells in enumerate(csv.reader(lines(file), strict=True, **_dialect(format)), format.skip + 1):
+                record, width = "".join(taken), width or len(cells)
+                taken.clear()
+                if len(cells) == width or width == 1 > len(cells):
+                    yield row, record
+                elif record.strip():
+                    cause = f"its header has {width} cells and this row has {len(cells)}"
+                    raise Malformed(row, cause, "Mend or delete that row, even if it holds only a footnote.")
+    except csv.Error as error:
+        cause = (
+            "a record is over 2 MB, or a quote does not close" if "limit" in str(error) else "a quote does not close"
+        )
+        raise Malformed(row + 1, cause, 'Close it. A quote inside a quoted cell is written twice: "".') from None
 
 
-def csv_lines(source: CsvFile, count: int) -> list[str]:
-    """The first lines. A byte that is not text is replaced here, and fails the read that follows."""
+def _row_numbers(source: CsvFile, positions: Sequence[int]) -> list[int]:
+    wanted = set(positions)
+    found = {at: row for at, (row, _) in enumerate(islice(records(source), max(wanted) + 1)) if at in wanted}
+    return [found[position] for position in positions]
+
+
+def first_lines(source: CsvFile, count: int) -> list[str]:
+    """A byte that is not text is replaced here, and fails the read that follows."""
     try:
         with _open_text(source, "replace") as file:
             return list(islice(iter(lambda: file.readline(1 << 20), ""), count))
@@ -52,6 +116,10 @@ def csv_lines(source: CsvFile, count: int) -> list[str]:
         raise Refusal(
             "bad_source", f"Cannot read {source.path}: {error}.", "Check the file and its encoding."
         ) from None
+
+
+def _dialect(format: CsvFormat) -> dict[str, Any]:
+    return {"delimiter": format.delimiter, "quotechar": format.quote or None, "skipinitialspace": True}
 
 
 def _open_text(source: CsvFile, errors: str) -> IO[str]:

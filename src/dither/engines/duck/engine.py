@@ -2,29 +2,29 @@
 
 from __future__ import annotations
 
-import itertools
+import copy
+import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from functools import partial
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import duckdb
-import numpy as np
-from numpy.typing import NDArray
 
 from dither.compiler.expressions import Expr, Row, Slot
-from dither.engines.base import Prepared, Session
+from dither.engines.base import Inspection, Prepared
 from dither.engines.duck.dialect import DUCKDB
-from dither.engines.duck.reading import read_source
 from dither.engines.duck.relation import relations_of
-from dither.engines.duck.sources import Stored, files_of, fingerprint, open_files, open_frame
+from dither.engines.duck.session import DuckSession, Found, Watch
+from dither.engines.duck.sources import files_of, open_files
+from dither.engines.duck.stored import fingerprint, open_frame
 from dither.engines.projection import Projection
-from dither.errors import DitherError
 from dither.policy.model import Column, Frame, Table, Value
 
-Result = TypeVar("Result")
+#: With what Python and the readers hold besides, this keeps a process under 2 GB.
+_MEMORY_GB = 1.25
+_GB_A_THREAD = 0.25
 
 # Privacy: every optimiser but these is turned off, because some move a query's work into the scan.
 # One makes a TRY_CAST of a CSV cell into a cast that raises. Others let conditions decide which cells
@@ -42,9 +42,12 @@ _OPTIMISERS = {
 
 
 class DuckDB:
-    def __init__(self, frames: Mapping[str, Any] | None = None) -> None:
-        """`frames` holds an Arrow table for each of the policy's tables that has no file."""
-        self._frames = dict(frames or {})
+    def __init__(
+        self, frames: Mapping[str, Any] | None = None, memory_gb: float | None = None, watch: Watch | None = None
+    ) -> None:
+        """`frames` holds an Arrow table for each of the policy's tables that has no file. `watch` is shown
+        progress, which tells of the number of rows, so only the owner's own commands give one."""
+        self._frames, self._memory_gb, self._watch = dict(frames or {}), memory_gb or _MEMORY_GB, watch
         # Rows that do not fit in memory spill to a folder that only this user can read.
         self._spill = tempfile.TemporaryDirectory(prefix="dither-")
         self._db = self._connect()
@@ -57,6 +60,8 @@ class DuckDB:
                 "python_enable_replacements": False,
                 "preserve_insertion_order": False,
                 "temp_directory": self._spill.name,
+                "memory_limit": f"{self._memory_gb}GB",
+                "threads": min(os.cpu_count() or 1, int(self._memory_gb / _GB_A_THREAD)),
             }
         )
         db.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
@@ -65,7 +70,7 @@ class DuckDB:
 
     def cursor(self) -> duckdb.DuckDBPyConnection:
         """A connection of its own, so that threads do not share temporary tables."""
-        quiet = "SET enable_progress_bar = false"  # Progress would show the number of rows.
+        quiet = f"SET enable_progress_bar_print = false; SET enable_progress_bar = {self._watch is not None}"
         with suppress(duckdb.FatalException):  # After an internal error, DuckDB must be started again.
             return self._db.cursor().execute(quiet)
         self._db = self._connect()
@@ -79,75 +84,25 @@ class DuckDB:
                 f"SELECT {items} FROM {projection.over(DUCKDB.table(columns))} ORDER BY position"
             ).fetchall()
 
-    def prepare(self, tables: Mapping[Table, list[Column]]) -> Prepared:
-        parts, unchanged = {}, {}
+    def standing_in(self, frames: Mapping[str, Any]) -> DuckDB:
+        other = copy.copy(self)
+        other._frames = self._frames | dict(frames)
+        return other
+
+    def prepare(self, tables: Mapping[Table, list[Column]], inspection: Inspection | None = None) -> Prepared:
         with closing(self.cursor()) as db:
-            for table in tables:
-                source = table.source
-                files = [] if isinstance(source, Frame) else files_of(source)
-                unchanged[table] = partial(_same, files, fingerprint(files))
-                frame = self._frames.get(table.name)
-                parts[table] = [open_frame(frame, db)] if isinstance(source, Frame) else open_files(source, files, db)
-            relations = relations_of(tables, parts, db)
-        return Prepared(DUCKDB, relations, partial(self._session, parts, unchanged))
+            found = {table: self._find(table, columns, db) for table, columns in tables.items()}
+            relations = relations_of(tables, {table: each.parts for table, each in found.items()}, db, inspection)
+        return Prepared(DUCKDB, relations, partial(self.session, found))
+
+    def _find(self, table: Table, columns: list[Column], db: duckdb.DuckDBPyConnection) -> Found:
+        if table.name in self._frames or isinstance(table.source, Frame):
+            return Found([open_frame(self._frames[table.name], db)])
+        files, wanted = files_of(table.source), [*columns, *filter(None, [table.id_column])]
+        version, names = fingerprint(files), dict.fromkeys(column.name for column in wanted or table.columns)
+        return Found(open_files(table.source, files, names, db), files, version)
 
     @contextmanager
-    def _session(
-        self, parts: Mapping[Table, list[Stored]], unchanged: Mapping[Table, Callable[[], bool]]
-    ) -> Iterator[Session]:
+    def session(self, found: Mapping[Table, Found]) -> Iterator[DuckSession]:
         with closing(self.cursor()) as db:
-            for part in itertools.chain(*parts.values()):
-                part.attach(db)
-            yield _Session(db, unchanged)
-
-
-def _same(files: list[Path], before: list[object]) -> bool:
-    return fingerprint(files) == before
-
-
-class _Session:
-    def __init__(self, db: duckdb.DuckDBPyConnection, unchanged: Mapping[Table, Callable[[], bool]]) -> None:
-        self._db, self._unchanged = db, unchanged
-        self._names = (f"kept{number}" for number in itertools.count())
-
-    def keep(self, sql: str, reading: Table | None = None) -> str:
-        name = next(self._names)
-        statement = f"CREATE TEMPORARY TABLE {name} AS {sql}"
-        if reading is None:
-            self.fetch(statement)
-            return name
-        self._guarded(lambda: read_source(statement, reading.source, self._db), reading)
-        # Its columns were found earlier, by the header of that time, so a changed file may have been misread.
-        if not self._unchanged[reading]():
-            message = f"The source of {reading.name} changed while it was being read."
-            raise DitherError("source_changed", message, "Ask again when nothing is writing to it.")
-        return name
-
-    def drop(self, kept: Iterable[str]) -> None:
-        for name in kept:
-            self.fetch(f"DROP TABLE {name}")
-
-    def fetch(self, sql: str) -> list[tuple[Any, ...]]:
-        return self._guarded(lambda: self._db.execute(sql).fetchall())
-
-    def arrays(self, sql: str) -> list[NDArray[np.int64]]:
-        columns = self._guarded(lambda: self._db.execute(sql).fetchnumpy())
-        return [np.asarray(column, np.int64) for column in columns.values()]
-
-    def _guarded(self, work: Callable[[], Result], reading: Table | None = None) -> Result:
-        try:
-            return work()
-        except duckdb.Error as error:
-            kind = type(error)
-        # Privacy: DuckDB's messages quote rows. This is raised outside the handler so that it does
-        # not carry the original as its context.
-        if issubclass(kind, duckdb.OutOfMemoryException):
-            raise DitherError("engine_failed", "The query ran out of memory or disk.", "Free some and ask again.")
-        if reading is None:
-            raise DitherError("engine_failed", f"The engine failed ({kind.__name__}).", "Report this.")
-        raise DitherError(
-            "engine_failed",
-            f"The source of {reading.name} could not be read to its end.",
-            "It may hold an unclosed quote, a row with too few or too many cells, or text in another encoding. "
-            "To find the line, its owner can run dither init on it in an empty folder.",
-        )
+            yield DuckSession(db, found, self._watch)

@@ -2,43 +2,73 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import duckdb
 
-from dither.engines.base import Relation
-from dither.engines.duck.cells import cell_sql, person_sql, policy_type
+from dither.engines.base import Inspection, Relation
+from dither.engines.duck.cells import cell_sql, doubt_sql, person_sql, policy_type, text_sql
 from dither.engines.duck.dialect import TYPES, text
-from dither.engines.duck.sources import Stored, StoredColumn
+from dither.engines.duck.stored import Stored, StoredColumn
 from dither.errors import Refusal
-from dither.policy.model import Column, CsvFile, Table, Type, fold
+from dither.policy.columns import SERIAL
+from dither.policy.model import Column, Table, Type, heading
 
 
 def relations_of(
-    tables: Mapping[Table, list[Column]], parts: Mapping[Table, list[Stored]], db: duckdb.DuckDBPyConnection
+    tables: Mapping[Table, list[Column]],
+    parts: Mapping[Table, list[Stored]],
+    db: duckdb.DuckDBPyConnection,
+    inspection: Inspection | None,
 ) -> dict[Table, Relation]:
     """Privacy: each part is converted by itself, so how one file stores a column changes nothing about
     how another is read. A part that lacks a column gives NULL, but every part must name its people."""
     people = _people(parts)
     relations = {}
     for table, columns in tables.items():
-        csv = table.source.format if isinstance(table.source, CsvFile) else None
         for column in columns:
             _check_format(column, db)
             if not any(_find(column, table, part) for part in parts[table]):
                 raise _absent(column, table)
-        selects = []
+        names, selects = {column: f"column{index}" for index, column in enumerate(columns)}, []
         for number, part in enumerate(parts[table]):
+            found = {column: _find(column, table, part) for column in columns}
             items = [f"{people.get((table, number), 0)} AS person"]
-            for index, column in enumerate(columns):
-                raw = _find(column, table, part)
-                cell = cell_sql(raw.sql, raw.type, column, csv) if raw else f"CAST(NULL AS {TYPES[column.type]})"
-                items.append(f"{cell} AS column{index}")
-            selects.append(f"SELECT {', '.join(items)} FROM {part.sql}")
-        names = {column: f"column{index}" for index, column in enumerate(columns)}
-        relations[table] = Relation(" UNION ALL ".join(selects), names)
+            for column, raw in found.items():
+                cell = cell_sql(raw, column) if raw else f"CAST(NULL AS {TYPES[column.type]})"
+                items.append(f"{cell} AS {names[column]}")
+            if inspection is None:
+                selects.append(f"SELECT {', '.join(items)} FROM {part.sql}")
+            else:
+                shown = ["person", *names.values(), *_inspected(found, names, table, number, inspection)]
+                selects.append(f"SELECT {', '.join(shown)} FROM (SELECT *, {', '.join(items)} FROM {part.sql})")
+        relations[table] = Relation(" UNION ALL ".join(selects), names, partial(_locate, parts[table]))
     return relations
+
+
+def _inspected(
+    found: Mapping[Column, StoredColumn | None], names: Mapping[Column, str], table: Table, part: int, how: Inspection
+) -> list[str]:
+    if how == "spelling":
+        return [f"{(raw and raw.native) or 'FALSE'} AS {names[column]}_native" for column, raw in found.items()]
+    items = [
+        f"{doubt_sql(raw, column, names[column]) if raw else 'CAST(NULL AS VARCHAR)'} AS {names[column]}_doubt"
+        for column, raw in found.items()
+    ]
+    if how == "rows":
+        identity = found.get(table.id_column) if table.id_column else None
+        items += [
+            f"{part} AS part, row_number() OVER () AS position",
+            f"{text_sql(identity) if identity else 'CAST(NULL AS VARCHAR)'} AS id_text",
+            f"COALESCE({', '.join([*(text_sql(raw) for raw in found.values() if raw), 'NULL'])}) IS NOT NULL AS filled",
+        ]
+    return items
+
+
+def _locate(parts: list[Stored], part: int, positions: Sequence[int]) -> list[str]:
+    return [f"{row}" + f" of {parts[part].label}" * (len(parts) > 1) for row in parts[part].row_numbers(positions)]
 
 
 def _people(parts: Mapping[Table, list[Stored]]) -> dict[tuple[Table, int], str]:
@@ -53,11 +83,11 @@ def _people(parts: Mapping[Table, list[Stored]]) -> dict[tuple[Table, int], str]
                 found[table, number] = raw, replace(column, case_sensitive=person.case_sensitive)
     alike = len({raw.type for raw, _ in found.values()}) == 1
     type: Type = "text" if all(column.type == "text" for _, column in found.values()) else "integer"
-    return {at: person_sql(raw.sql, raw.type, replace(column, type=type), alike) for at, (raw, column) in found.items()}
+    return {at: person_sql(raw, replace(column, type=type), alike) for at, (raw, column) in found.items()}
 
 
 def _find(column: Column, table: Table, part: Stored) -> StoredColumn | None:
-    found = [each for each in part.columns if fold(each.name) == fold(column.name)]
+    found = [each for each in part.columns if heading(each.name) == heading(column.name)]
     if len(found) > 1:
         message = f'The source of {table.name} has {len(found)} columns called "{column.name}".'
         raise Refusal("bad_source", message, "Rename all but one.")
@@ -70,12 +100,13 @@ def _find(column: Column, table: Table, part: Stored) -> StoredColumn | None:
 def _absent(column: Column, table: Table) -> Refusal:
     # The source's own names are not listed, in case its first line is a row and not a header.
     message = f'The source of {table.name} has no column "{column.name}".'
-    return Refusal("bad_source", message, "Check its header, and the policy's delimiter and column names.")
+    fix = "Check its header against the policy's column names, skip, and delimiter or sheet: dither validate"
+    return Refusal("bad_source", message, fix)
 
 
 def _check_format(column: Column, db: duckdb.DuckDBPyConnection) -> None:
     try:
-        if column.format:
+        if column.format and column.format != SERIAL:
             db.execute(f"SELECT try_strptime('', {text(column.format)})")
     except duckdb.Error:
         message = f'The format of "{column.name}" in the policy is not one that can be read.'

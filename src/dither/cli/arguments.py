@@ -1,0 +1,186 @@
+"""The command line's arguments, and what each command runs."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from dither.budget.period import EXAMPLES as PERIODS
+from dither.cli import commands, ledger_commands
+from dither.errors import Refusal
+from dither.policy.sources import ENCODINGS
+from dither.render.formats import FORMATS
+
+_POLICY = Path("dither.toml")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise Refusal("usage", f"{message[:1].upper()}{message[1:]}.", f"See: {self.prog} --help")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
+        from importlib.metadata import version
+
+        print(f"dither {version('dither')}")
+        parser.exit()
+
+
+def parser_of_commands() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="dither",
+        description="Publish statistics about people without exposing any of them.",
+        epilog="Exit status: 0 answered, 1 failed or faults found, 2 refused or misused, 3 over budget.",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    sub = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    _add_init(sub)
+    _add_checks(sub)
+
+    query = sub.add_parser("query", help="answer one aggregate query, and charge the ledger")
+    query.add_argument("sql", metavar="SQL")
+    query.set_defaults(run=commands.query)
+    release = sub.add_parser("release", help="answer a file of named queries, for one charge")
+    release.add_argument("report", type=Path, metavar="FILE", help='queries, each after a line "-- name: NAME"')
+    release.set_defaults(run=commands.release)
+    for each in (query, release):
+        _amount(each, "--epsilon", "what to spend in all")
+        each.add_argument(
+            "--request-id", metavar="ID", help="a repeat with the same id is free, and gets the same answer"
+        )
+        each.add_argument("--rehearse", action="store_true", help="run it free, on made-up rows")
+        _terms(each)
+        _output(each)
+
+    quote = sub.add_parser("quote", help="see the cost and the noise of a query or a report, free")
+    quote.add_argument("sql", metavar="SQL", help="a query, or a report's .sql file")
+    either = _amount(quote, "--epsilon", "the amount to quote for")
+    either.add_argument("--error", metavar="X", help="find the amount that keeps every interval within ±X")
+    quote.add_argument("--people", type=int, metavar="N", help="a public guess, in place of expected_people")
+    quote.add_argument("--format", choices=("table", "json"), default="table")
+    _terms(quote)
+    quote.set_defaults(run=commands.quote)
+
+    ledger = sub.add_parser("ledger", help="see the budget and past releases, or change the budget")
+    ledger.add_argument("--format", choices=("table", "json"), default="table")
+    ledger.set_defaults(run=ledger_commands.list_ledger, policy=_POLICY, ledger=None)
+    actions = ledger.add_subparsers(title="actions", metavar="ACTION")
+    show = actions.add_parser("show", help="read a stored release again, free")
+    show.add_argument("id", type=int, metavar="ID")
+    _output(show)
+    show.set_defaults(run=ledger_commands.show_release)
+    create = actions.add_parser("create", help="start the ledger of a policy that never had one")
+    create.add_argument("--policy", type=Path, default=argparse.SUPPRESS, metavar="PATH")
+    create.set_defaults(run=ledger_commands.create_ledger)
+    change = actions.add_parser("set-budget", help="record a new budget; what was spent stays spent")
+    _amount(change, "--epsilon", "the new total")
+    change.add_argument("--per", choices=(*PERIODS, "ever"), help="until a period is charged, this can change")
+    change.add_argument("--reason", required=True, metavar="TEXT", help="kept in the ledger")
+    change.set_defaults(run=ledger_commands.set_budget)
+    for each in (ledger, show, change):
+        each.add_argument("--policy", type=Path, default=argparse.SUPPRESS, metavar="PATH", help="default: dither.toml")
+        each.add_argument(
+            "--ledger", type=Path, default=argparse.SUPPRESS, metavar="PATH", help="a ledger with no policy"
+        )
+
+    schema = sub.add_parser("schema", help="list the tables and columns that queries may name")
+    _policy(schema)
+    schema.set_defaults(run=commands.schema)
+
+    sub.add_parser("demo", help="run real queries on made-up data").set_defaults(run=commands.demo)
+    example = sub.add_parser("example", help="write one of the tutorials' made-up files here")
+    example.add_argument("name", choices=commands.EXAMPLES)
+    example.set_defaults(run=commands.example)
+    return parser
+
+
+def _owners(name: str) -> Callable[[argparse.Namespace], object]:
+    """These commands are imported only when they run, since they load the engine."""
+    return lambda options: getattr(importlib.import_module("dither.cli.owner_commands"), name)(options)
+
+
+def _add_init(sub: argparse._SubParsersAction[_Parser]) -> None:
+    init = sub.add_parser(
+        "init",
+        help="draft dither.toml for your files, and start its ledger",
+        description="At a terminal, leave out --person or --budget, and it asks in plain words.",
+    )
+    init.add_argument("files", nargs="+", type=Path, metavar="FILE", help="CSV, TSV, xlsx, JSON Lines or Parquet")
+    _amount(init, "--budget", "the epsilon that all releases together may ever spend", required=False)
+    for flag, metavar, help in (
+        ("--person", "COL", "the column that says whose row it is; repeat it if files name it differently"),
+        ("--keys", "COL=a,b", "the groups to publish"),
+        ("--bounds", "COL=0,100", "limits known in advance"),
+        ("--time", "COL", "with --per: the column that dates each row"),
+        ("--link", "lines.order_id=orders.id", "for a child table"),
+        ("--sheet", "NAME", "the sheets to read, if several have the person's column"),
+    ):
+        init.add_argument(flag, action="append", default=[], metavar=metavar, help=help)
+    init.add_argument("--per", choices=PERIODS, help="give the budget anew for the rows of each period")
+    init.add_argument("--public", action="append", default=[], type=Path, metavar="FILE", help="one not about people")
+    init.add_argument("--max-rows-per-person", type=int, metavar="N", help="scale down anyone with more rows")
+    init.add_argument("--encoding", choices=ENCODINGS, default="utf-8", help="of CSV files (default: utf-8)")
+    init.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ',', if cells leave it open")
+    init.add_argument("--dates", choices=("day-first", "month-first"), help="if cells leave it open")
+    init.set_defaults(run=_owners("init"))
+
+
+def _add_checks(sub: argparse._SubParsersAction[_Parser]) -> None:
+    validate = sub.add_parser("validate", help="for the owner: list the rows that queries would misread or leave out")
+    validate.set_defaults(run=_owners("validate"))
+    tune = sub.add_parser("tune", help="for the owner: a query's error against epsilon, on made-up rows")
+    tune.add_argument("sql", metavar="SQL")
+    tune.add_argument("--epsilon", metavar="E,E,...", help="the amounts to try (default: six, from 0.1 to 4)")
+    tune.add_argument("--rho", metavar="R,R,...", help="the same, for a budget in rho")
+    tune.add_argument("--people", type=int, metavar="N", help="how many to make up (default: expected_people, or 2000)")
+    tune.add_argument("--rows-per-person", type=float, metavar="R", help="their mean number of rows")
+    tune.add_argument(
+        "--stand-in", action="append", default=[], metavar="[TABLE=]FILE", help="public rows to use in their place"
+    )
+    tune.add_argument("--runs", type=int, default=30, metavar="N", help="at each amount (default: 30)")
+    tune.add_argument("--output", type=Path, metavar="FILE", help="also write the plot, as .html, .svg or .png")
+    tune.set_defaults(run=_owners("tune"))
+    _scope(tune)
+    _policy(validate)
+    for each in (validate, tune):
+        each.add_argument("--format", choices=("table", "json"), default="table")
+
+
+def _amount(
+    parser: argparse.ArgumentParser, flag: str, help: str, required: bool = True
+) -> argparse._MutuallyExclusiveGroup:
+    """Amounts stay text until they are read as exact fractions."""
+    either = parser.add_mutually_exclusive_group(required=required)
+    either.add_argument(flag, dest="epsilon", metavar="EPS", help=help)
+    either.add_argument("--rho", help="the same in rho, for a zero-concentrated budget")
+    parser.add_argument("--delta", metavar="D", help="optional, such as 1e-6")
+    return either
+
+
+def _terms(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--confidence", type=float, default=0.95, metavar="P", help="of the intervals (default: 0.95)")
+    _scope(parser)
+
+
+def _scope(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--period", metavar="2026-01", help="the one to read and charge, under a budget by period")
+    parser.add_argument("--min-people-per-group", type=int, metavar="K", help="publish no smaller group; needs delta")
+    _policy(parser)
+
+
+def _policy(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--policy", type=Path, default=_POLICY, metavar="PATH", help="default: dither.toml")
+
+
+def _output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", choices=FORMATS, help="default: table, or by the ending of --output")
+    parser.add_argument(
+        "--output", type=Path, metavar="FILE", help="a new .html, .xlsx, .csv, .parquet, .json or .txt file"
+    )
+    parser.add_argument("--title", metavar="TEXT", help="of an .html or .xlsx file")
+    parser.add_argument("--explain", action="store_true", help="also say who is protected, the caps, noise and cost")

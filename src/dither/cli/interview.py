@@ -1,0 +1,189 @@
+"""The questions that `init` asks at a terminal. They show the names of columns, and offer no value from the rows
+as a group or a bound, since those become public."""
+
+from __future__ import annotations
+
+import csv
+import sys
+import textwrap
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from dither.budget.choosing import meaning
+from dither.budget.cost import Budget
+from dither.budget.period import EXAMPLES, Per
+from dither.cli.output import say
+from dither.engines.duck.engine import DuckDB
+from dither.errors import Refusal, clip, suggest
+from dither.owner.drafting import Draft, columns_of
+from dither.owner.init import Choices, drafted
+from dither.owner.layout import laid_out
+from dither.policy.columns import read_column
+from dither.policy.model import Column, heading
+
+Answer = TypeVar("Answer")
+_DELTA = "1e-6"
+_UNSURE = {
+    "decimal": ("In {!r}, which mark would come before decimals?", {"point": ".", "comma": ","}),
+    "dates": ("In {!r}, which comes first?", {"day": "day-first", "month": "month-first"}),
+}
+
+
+class Interview:
+    """Asks only what the options left open."""
+
+    def __init__(self, choices: Choices, engine: DuckDB) -> None:
+        self._choices, self._engine = choices, engine
+
+    def run(self, budget: Budget | None, delta: str | None, per: Per | None) -> tuple[Choices, Budget]:
+        _tell("A few questions, and then Dither writes dither.toml, which you can edit. Ctrl-C stops.")
+        if not self._choices.people:
+            self._who()
+        columns = self._columns()
+        if self._choices.max_rows_per_person is None and not (per or self._choices.links):
+            one = _pick("Does each person have exactly one row? If so, answers are more accurate.", ["yes", "no"], "no")
+            self._choose(max_rows_per_person=1 if one == "yes" else None)
+        unlisted = not self._choices.keys and self._groups(columns)
+        if not self._choices.bounds:
+            self._bounds([each for each in columns if each.type in ("integer", "number")])
+        if budget is None:
+            per = self._period([each for each in columns if each.type in ("date", "timestamp")], per)
+            return self._choices, _budget(delta or (_DELTA if unlisted else None), per)
+        _tell(*meaning(budget))
+        return self._choices, budget
+
+    def _choose(self, **settings: Any) -> None:
+        self._choices = replace(self._choices, **settings)
+
+    def _who(self) -> None:
+        first = laid_out(self._choices.files[0].resolve(), (), self._choices.reading)
+        _tell(
+            "Who is protected? Dither hides whether any one person is in the file at all, however many rows they "
+            "have. It needs the column that tells people apart, such as an employee or card number."
+        )
+        self._choose(people=[_pick("Which column says whose row it is?", list(columns_of(first, self._engine)))])
+
+    def _columns(self) -> list[Column]:
+        """Those that are not ids, once the owner has settled what their cells leave open."""
+
+        def drafts() -> list[Draft]:
+            return [each for _, each in drafted(Path(), self._choices, self._engine).values() if each.owner]
+
+        found = drafts()
+        for setting, example in {key: cell for each in found for key, cell in each.unsure.items()}.items():
+            question, answers = _UNSURE[setting]
+            answer: Any = answers[_pick(question.format(example), list(answers))]
+            self._choose(reading=replace(self._choices.reading, **{setting: answer}))
+        found = drafts() if any(each.unsure for each in found) else found
+        return list({c.name: c for each in found for c in each.columns if c.name != each.owner}.values())
+
+    def _groups(self, columns: list[Column]) -> bool:
+        """Whether any groups were left for Dither to find."""
+        _tell(
+            "Which groups will you publish? The groups that exist can give someone away, as a department of one does. "
+            "So list them from what is public, such as an organisation chart, and not by reading the file."
+        )
+        chosen = _several("Which columns will you group by?", columns)
+        for column in chosen:
+            question = f'List the groups of "{column.name}", with commas. Or leave it, and only large ones will appear.'
+            if keys := _ask(question, listed):
+                self._choose(keys={**self._choices.keys, column.name: keys})
+        return len(self._choices.keys) < len(chosen)
+
+    def _bounds(self, numbers: list[Column]) -> None:
+        numbers = [each for each in numbers if each.name not in self._choices.keys]
+        if numbers:
+            _tell(
+                "What bounds are known in advance? Noise grows with the most that one person could add. Give limits "
+                "that you know without looking, such as the ends of a pay scale. The highest salary in the file is no "
+                "such limit: it would be published. Values outside are held to the limits. With none, Dither spends "
+                "some of each answer's budget to find their size, which takes a few hundred people."
+            )
+        for column in _several("For which columns do you know limits?", numbers):
+
+            def checked(text: str, name: str = column.name) -> list[str]:
+                if ends := listed(text):
+                    read_column(name, {"type": "number", "bounds": ends}, name)
+                return ends
+
+            if ends := _ask(f'The lowest and highest "{column.name}", such as 0, 150000', checked):
+                self._choose(bounds={**self._choices.bounds, column.name: ends})
+
+    def _period(self, dates: list[Column], per: Per | None) -> Per | None:
+        if dates and per is None and self._choices.max_rows_per_person != 1:
+            _tell(
+                "Will you publish again as new rows arrive? A budget is for ever, unless each period's rows get one of "
+                "their own. Then you can go on publishing, but someone who is in many periods is protected less."
+            )
+            answer = _pick("Give a budget for each:", ["ever", *EXAMPLES], "ever")
+            per = None if answer == "ever" else cast(Per, answer)
+        if dates and per and not self._choices.times:
+            names = [each.name for each in dates]
+            self._choose(times=[_pick("Which column dates each row?", names, names[0])])
+        return per
+
+
+def listed(text: str) -> list[str]:
+    """Values in one line of CSV, so one with a comma goes in double quotes."""
+    return [cell.strip() for cell in next(csv.reader([text], skipinitialspace=True), [])]
+
+
+def _budget(delta: str | None, per: Per | None) -> Budget:
+    _tell(
+        "How strong should the protection be? The budget, epsilon, is shared by all the answers that you publish"
+        f"{f' for one {per}' if per else ''}, and when it is spent Dither refuses. Half the epsilon means about twice "
+        "the noise. 0.5 is strong, 1 is a usual choice, 3 is moderate, and above 10 there is little protection."
+    )
+    while True:
+        budget = _ask("Which epsilon? [1]", lambda text: Budget(text or 1, delta, per=per))
+        _tell(*meaning(budget))
+        if _pick(f"Use a budget of {budget}?", ["yes", "no"], "yes") == "yes":
+            return budget
+
+
+def _pick(question: str, options: Sequence[str], default: str | None = None) -> str:
+    return _ask(
+        f"{question}\n{_menu(options)}" + f"  [{default}]" * bool(default), lambda t: _named(t or default, options)
+    )
+
+
+def _several(question: str, columns: list[Column]) -> list[Column]:
+    by_name = {each.name: each for each in columns}
+    question = f"{question} Give names or numbers, with commas, or none.\n{_menu(list(by_name))}"
+    names = _ask(question, lambda text: [_named(each, list(by_name)) for each in listed(text)]) if columns else []
+    return [by_name[name] for name in dict.fromkeys(names)]
+
+
+def _menu(options: Sequence[str]) -> str:
+    return "  " + "  ".join(f"({number})\xa0{option}" for number, option in enumerate(options, 1))
+
+
+def _named(answer: str | None, options: Sequence[str]) -> str:
+    """By its name, its number, or a start that only it has."""
+    given = heading(answer or "")
+    known = {str(number): each for number, each in enumerate(options, 1)} | {heading(each): each for each in options}
+    starts = [each for each in options if given and heading(each).startswith(given)]
+    if given in known or len(starts) == 1:
+        return known.get(given) or starts[0]
+    raise Refusal("usage", f'"{clip(given)}" is not one of them.', suggest(given, options, "choices"))
+
+
+def _ask(question: str, read: Callable[[str], Answer]) -> Answer:
+    """Until the answer is one that `read` accepts."""
+    _tell(question)
+    while True:
+        print("> ", end="", file=sys.stderr, flush=True)
+        if not (line := sys.stdin.readline()):
+            raise Refusal("declined", "There was no answer, so nothing was written.", "See: dither init --help")
+        try:
+            return read(line.strip())
+        except Refusal as refusal:
+            say(str(refusal).removeprefix("In the policy, "))
+
+
+def _tell(*paragraphs: str) -> None:
+    for paragraph in paragraphs:
+        lines = (line for part in paragraph.split("\n") for line in textwrap.wrap(part, 100, break_on_hyphens=False))
+        say(" ", *(line.replace("\xa0", " ") for line in lines))

@@ -1,0 +1,49 @@
+"""Progress bars, at a terminal. They tell of the number of rows, so only the owner's own commands have them."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+from dither.engines.duck.engine import DuckDB
+from dither.policy.model import Policy
+from dither.results.text import printable
+
+Item = TypeVar("Item")
+#: Work that takes less gets no bar.
+_SECONDS = 0.5
+_BAR = "{desc} {percentage:3.0f}% |{bar}| {elapsed}"
+
+
+def watched_engine(policy: Policy | None = None) -> DuckDB:
+    return DuckDB(memory_gb=policy.memory_gb if policy else None, watch=_bar if sys.stderr.isatty() else None)
+
+
+def counting(items: Sequence[Item]) -> Iterable[Item]:
+    from tqdm import tqdm
+
+    yield from tqdm(items, "Trying", leave=False, disable=None, delay=_SECONDS, bar_format=_BAR)
+
+
+@contextmanager
+def _bar(doing: str, percent: Callable[[], float]) -> Iterator[None]:
+    ended = threading.Event()
+
+    def follow() -> None:
+        if not ended.wait(_SECONDS):
+            from tqdm import tqdm
+
+            with tqdm(desc=printable(doing), total=100, leave=False, bar_format=_BAR) as bar:
+                while not ended.wait(0.1):
+                    bar.n = min(max(percent(), bar.n), 100)
+                    bar.refresh()
+
+    (follower := threading.Thread(target=follow, daemon=True)).start()
+    try:
+        yield
+    finally:
+        ended.set()
+        follower.join()

@@ -1,0 +1,104 @@
+"""Numbers, dates and times as people write them. Each is read from its own text and the policy, or is NULL."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from dither.engines.duck.dialect import DUCKDB, TYPES, text
+from dither.policy.columns import SERIAL
+from dither.policy.model import Column, Type
+
+#: Cells that say, in a column of any type but text, that there is no value.
+NO_VALUE = ("NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "None", "\\N")
+CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|CAD|AUD|NZD|JPY|INR|SEK|NOK|DKK|PLN|CZK|kr[.]?|zł|Kč"
+_GAP = r"[ \x{a0}\x{202f}\x{2009}]"
+_MINUS = r"[-\x{2212}\x{2013}]"
+#: One comma before three digits, with nothing to say whether it parts thousands or decimals.
+_UNSURE = "[^0-9$£]*[0-9]{1,3},[0-9]{3}[^0-9.$£]*"
+
+_YEAR = "[1-9][0-9]{3}"
+#: Days that can be read only one way, by their shape. A format that fails is slow, so few are tried on a cell.
+_DAYS = {
+    f"^ *{_YEAR}/": ("%Y/%m/%d",),
+    f"^ *[0-9][0-9]?[ -][A-Za-z]+[ -]{_YEAR}": ("%d %b %Y", "%d-%b-%Y", "%d %B %Y"),
+    f"^ *[A-Za-z]+ [0-9][0-9]?, {_YEAR}": ("%b %d, %Y", "%B %d, %Y"),
+}
+_HALF_DAYS = ("%I:%M%p", "%I:%M %p", "%I:%M:%S %p", "%I:%M:%S%p", "%I%p", "%I %p")
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M%p", " %I:%M:%S %p")
+
+
+def parsed(spelled: str, type: Type) -> str:
+    """Text in the one spelling that programs use."""
+    return DUCKDB.functions[f"parse_{type}"].format(spelled)
+
+
+def written(spelled: str, column: Column) -> str:
+    """Text in any spelling that the column allows. The usual one is tried first, which spares most rows the rest."""
+    if column.type == "boolean":
+        return parsed(spelled, "boolean")
+    if column.type in ("integer", "number"):
+        usual = f"translate({spelled}, ',.', '.x')" if column.decimal == "," else spelled
+        return (
+            f"COALESCE({parsed(usual, column.type)}, TRY_CAST({_undressed(spelled, column)} AS {TYPES[column.type]}))"
+        )
+    options = [parsed(spelled, column.type)]
+    if column.format == SERIAL:
+        days = parsed(f"replace({spelled}, ',', '.')", "number")
+        seconds = f"CAST(round(CASE WHEN {days} BETWEEN 0 AND 2958465 THEN {days} END * 86400) AS BIGINT)"
+        options.append(in_calendar(f"TIMESTAMP '1899-12-30' + to_microseconds({seconds} * 1000000)", column.type))
+    elif column.format:
+        clocks = ("",) if re.search("%-?[HIXTc]", column.format) else _CLOCKS
+        own = f"list_transform({list(clocks)}, lambda clock: {text(column.format)} || clock)"
+        # strptime alone would read 1/2/26 under %Y as the year 26, and the word infinity under any format.
+        moment = _by_formats(spelled, {_YEAR if "%Y" in column.format else "[0-9]": own})
+        plain = ("%Y" in column.format or "%y" in column.format) and set(re.findall("%-?(.)", column.format)) <= set(
+            "YymdbBHIMSfp"
+        )
+        options.insert(0, f"CAST({moment} AS {TYPES[column.type]})" if plain else in_calendar(moment, column.type))
+    shapes = {shape: str([day + clock for clock in _CLOCKS for day in days]) for shape, days in _DAYS.items()}
+    others = _by_formats(spelled, {"^ *[0-9].*[mM] *$": str(list(_HALF_DAYS))} if column.type == "time" else shapes)
+    options.append(f"CAST({others} AS {TYPES[column.type]})")
+    return f"COALESCE({', '.join(options)})"
+
+
+def in_calendar(raw: str, wanted: Type) -> str:
+    moment = f"TRY(CAST({raw} AS TIMESTAMP))"
+    within = f"{moment} BETWEEN TIMESTAMP '0001-01-01' AND TIMESTAMP '9999-12-31 23:59:59.999999'"
+    return f"CAST(CASE WHEN {within} THEN {moment} END AS {TYPES[wanted]})"
+
+
+def _by_formats(spelled: str, formats: Mapping[str, str]) -> str:
+    cases = (
+        f"WHEN regexp_matches({spelled}, '{shape}') THEN try_strptime(trim({spelled}), {listed})"
+        for shape, listed in formats.items()
+    )
+    return f"CASE {' '.join(cases)} END"
+
+
+def _undressed(spelled: str, column: Column) -> str:
+    """A number's plain spelling, from one with a unit, grouped thousands, or a minus as accountants write it.
+
+    Groups must be of three digits, or as in India, so that 12,5 under a decimal point is no number at all.
+    The policy's unit goes into the pattern as character codes.
+    """
+    point, other = (",", ".") if column.decimal == "," else (".", ",")
+    unit = "".join(f"\\x{{{ord(each):x}}}" for each in column.unit) if column.unit else CURRENCY
+    by_threes = f"[1-9][0-9]{{0,2}}(([{other}''’]|{_GAP})[0-9]{{3}}){{1,5}}"
+    grouped = f"{by_threes}|[1-9][0-9]?([{other}][0-9][0-9]){{1,6}}[{other}][0-9]{{3}}"
+    number, before = f"(({grouped}|[0-9]{{1,18}})([{point}][0-9]*)?|[{point}][0-9]+)", f"({unit}){_GAP}*"
+    amount = f"(({before})?{number}|{number}{_GAP}*({unit}))"
+    forms = (
+        f"([+]|{_MINUS})?{amount}",
+        f"{amount}{_MINUS}",
+        f"[(]{amount}[)]",
+        f"{before}({_MINUS}{number}|[(]{number}[)])",
+        f"{before}-|-{_GAP}*({unit})",  # An accountant's zero.
+    )
+    pattern = f"'{_GAP}*({'|'.join(forms)}){_GAP}*'"
+    sure = "" if column.decimal else f" AND NOT regexp_full_match({spelled}, '{_UNSURE}')"
+    bare = f"regexp_replace({spelled}, '{unit}', '')"
+    sign = f"CASE WHEN regexp_matches({bare}, '{_MINUS}|[(]') THEN '-0' ELSE '0' END"
+    digits = f"replace(regexp_replace({bare}, '[^0-9{point}]', '', 'g'), ',', '.')"
+    scale = f" || CASE WHEN contains({spelled}, '%') THEN 'e-2' ELSE '' END" * (column.unit == "%")
+    return f"CASE WHEN regexp_full_match({spelled}, {pattern}){sure} THEN {sign} || {digits}{scale} END"

@@ -1,0 +1,74 @@
+"""A part of a source, as DuckDB reads it: a file, a sheet, or files that share a schema."""
+
+from __future__ import annotations
+
+import glob
+import itertools
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from dither.engines.duck.dialect import text
+from dither.policy.model import CsvFile
+
+_frames = itertools.count()
+
+
+@dataclass(frozen=True)
+class StoredColumn:
+    name: str
+    sql: str
+    type: str = "VARCHAR"
+    #: Whether people type and save this kind of file, so that spaces around a cell mean nothing.
+    saved: bool = False
+    #: Where cells have types of their own: true of one that is a number or a date, and so is spelled plainly.
+    native: str | None = None
+
+
+def _counted(positions: Sequence[int]) -> list[int]:
+    return list(positions)
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What to put after FROM, and the columns that it gives."""
+
+    sql: str
+    columns: tuple[StoredColumn, ...]
+    #: Arrow data that `sql` refers to: its name there, and a way to get it, which may read rows.
+    frame: tuple[str, Callable[[], Any]] | None = None
+    #: The file that it reads, where that is CSV.
+    csv: CsvFile | None = None
+    #: For its owner: what it is called, and the numbers that its rows, counted from 1, have in a spreadsheet.
+    label: str = ""
+    row_numbers: Callable[[Sequence[int]], list[int]] = _counted
+
+
+def frame_name() -> str:
+    return f"frame{next(_frames)}"
+
+
+def open_frame(frame: Any, db: duckdb.DuckDBPyConnection, label: str = "") -> Stored:
+    db.register(name := frame_name(), frame)
+    found = described(name, db)
+    return Stored(found.sql, found.columns, (name, lambda: frame), label=label)
+
+
+def described(sql: str, db: duckdb.DuckDBPyConnection, label: str = "") -> Stored:
+    rows = db.execute(f"DESCRIBE SELECT * FROM {sql}").fetchall()
+    columns = tuple(StoredColumn(name, f"raw{index}", type) for index, (name, type, *_) in enumerate(rows))
+    return Stored(f"{sql} AS stored({', '.join(column.sql for column in columns)})", columns, label=label)
+
+
+def paths_sql(files: Iterable[Path | str]) -> str:
+    return f"[{', '.join(text(glob.escape(str(file))) for file in files)}]"
+
+
+def fingerprint(files: Iterable[Path]) -> tuple[object, ...]:
+    """Changes when a file is written, replaced or removed."""
+    found = [os.stat(file) if file.exists() else None for file in files]
+    return tuple(stat and (stat.st_ino, stat.st_size, stat.st_mtime_ns) for stat in found)

@@ -1,0 +1,55 @@
+"""A table that has been read for its owner, in which rows can be counted and found."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from dither.compiler.expressions import Literal
+from dither.engines.base import Dialect, Relation, Session
+from dither.engines.projection import literal
+from dither.owner.findings import Finding
+from dither.policy.model import Column, Table, Type, Value
+
+_LISTED = 5
+
+
+@dataclass(frozen=True)
+class Checked:
+    table: Table
+    relation: Relation
+    #: Every row, as an inspection of "rows" gives it, with its `period`, and with its `owner` in a child table too.
+    rows: str
+    session: Session
+    dialect: Dialect
+
+    @property
+    def counted(self) -> str:
+        """Just the rows that queries count."""
+        return f"(SELECT * FROM {self.rows} AS every WHERE owner IS NOT NULL AND filled) AS counted"
+
+    def name(self, column: Column) -> str:
+        return self.relation.columns[column]
+
+    def constant(self, value: Value, type: Type = "text") -> str:
+        return literal(self.dialect, Literal(value, type))
+
+    def one(self, items: str) -> tuple[Any, ...]:
+        return self.session.fetch(f"SELECT {items} FROM {self.counted}")[0]
+
+    def find(
+        self, code: str, column: Column | None, where: str, problem: str, fix: str, shown: str = "", among: str = ""
+    ) -> Iterator[Finding]:
+        """A finding, if any of the counted rows, or of those `among`, meet the condition."""
+        source = f"FROM {among or self.counted} WHERE {where}"
+        ((count,),) = self.session.fetch(f"SELECT count(*) {source}")
+        if count:
+            example = f"CAST({shown or 'NULL'} AS VARCHAR)"
+            first = self.session.fetch(f"SELECT part, position, {example} {source} ORDER BY 1, 2 LIMIT {_LISTED}")
+            assert self.relation.locate
+            parts = ((part, [position for _, position, _ in rows]) for part, rows in groupby(first, lambda row: row[0]))
+            rows = tuple(row for part, positions in parts for row in self.relation.locate(part, positions))
+            examples = tuple(example or "" for *_, example in first if shown)
+            yield Finding(code, self.table.name, column.name if column else None, problem, fix, count, rows, examples)

@@ -1,0 +1,148 @@
+"""Look at a file for its owner: which sheet, header and delimiter it has, or where it is malformed."""
+
+from __future__ import annotations
+
+import csv
+import json
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from dither.engines.duck.csv_files import Malformed, first_lines, records
+from dither.engines.duck.json_lines import numbered_lines
+from dither.engines.duck.sheets import first_rows, sheet_names, sheets_of
+from dither.engines.duck.sources import files_of
+from dither.errors import Refusal, clip
+from dither.policy.model import CsvFile, Files, JsonLines, Workbook, heading
+from dither.policy.sources import DELIMITERS, source_at
+
+_TITLE_ROWS = 30
+_JSON_LINES, _JSON_KEYS = 10_000, 1000
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the owner says about how their files are written."""
+
+    encoding: str = "utf-8"
+    sheets: tuple[str, ...] = ()
+    decimal: str | None = None
+    #: "day-first" or "month-first".
+    dates: str | None = None
+
+
+def laid_out(path: Path, names: Sequence[str], reading: Reading) -> Files:
+    """The file as a source. Its header has one of `names`, if any are given."""
+    source = source_at(path)
+    first = files_of(source)[0]
+    if isinstance(source, CsvFile):
+        format = replace(source.format, encoding=reading.encoding)
+        lines = first_lines(CsvFile(first, format), _TITLE_ROWS)
+        if sum(line.count("\0") for line in lines) > sum(map(len, lines)) / 4:
+            raise _wrong_encoding(CsvFile(first, format))
+        splits = [
+            (skip, delimiter, next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True), []))
+            for skip, line in enumerate(lines)
+            for delimiter in DELIMITERS
+        ]
+        skip, delimiter, _ = splits[_header([cells for *_, cells in splits], names)] if splits else (0, ",", [])
+        return CsvFile(path, replace(format, skip=skip, delimiter=delimiter))
+    if isinstance(source, Workbook):
+        sheets = reading.sheets or (_only_sheet(first, names),)
+        rows = first_rows(first, sheets_of(first, sheets)[0], _TITLE_ROWS)
+        return Workbook(path, sheets, _header(rows, names))
+    return source
+
+
+def _header(rows: Sequence[Sequence[str]], names: Sequence[str]) -> int:
+    """The first row that is about as full as any, among those that have one of the names if some do."""
+    places = [place for place, row in enumerate(rows) if _has(row, names)] or range(len(rows))
+    filled = {place: sum(bool(cell.strip()) for cell in rows[place]) for place in places}
+    most = max(filled.values(), default=0)
+    return next((place for place, count in filled.items() if count > 0.6 * most), 0)
+
+
+def _has(row: Sequence[str], names: Sequence[str]) -> bool:
+    return not set(map(heading, names)).isdisjoint(map(heading, row))
+
+
+def sheets_naming(path: Path, names: Sequence[str]) -> list[str]:
+    return [each for each in sheet_names(path) if any(_has(row, names) for row in first_rows(path, each, _TITLE_ROWS))]
+
+
+def _only_sheet(path: Path, names: Sequence[str]) -> str:
+    if len(found := sheets_naming(path, names)) > 1:
+        raise Refusal(
+            "several_sheets",
+            f"In {path.name}, several sheets have that column: {clip(', '.join(found), 200)}.",
+            "Name the one to read with --sheet NAME. To read them as one table, repeat that, or give --sheet '*'.",
+        )
+
+    def filled(sheet: str) -> int:
+        return sum(bool(cell) for row in first_rows(path, sheet, _TITLE_ROWS) for cell in row)
+
+    return max(found or sheet_names(path), key=filled, default="")
+
+
+def json_keys(source: JsonLines) -> list[str]:
+    """Those of each file's first lines."""
+    keys: dict[str, str] = {}
+    for file in files_of(source):
+        for number, line in islice(numbered_lines(file), _JSON_LINES):
+            for key in _object(file, number, line):
+                keys.setdefault(heading(key), key)
+    if not 0 < len(keys) <= _JSON_KEYS:
+        message = f"{source.path.name} has {len(keys):,} keys, and a table needs from 1 to {_JSON_KEYS:,}."
+        raise Refusal("bad_source", message, 'Each line must be one object, such as {"id": 7, "pay": 1200}.')
+    return list(keys.values())
+
+
+def _object(file: Path, number: int, line: bytes) -> dict[str, object]:
+    if line.lstrip().startswith(b"["):
+        cause = "it holds a JSON array"
+    else:
+        try:
+            found = json.loads(line.decode("utf-8-sig"), parse_int=float)
+            json.dumps(found, ensure_ascii=False).encode()
+            if isinstance(found, dict):
+                return found
+            cause = "it is not an object"
+        except UnicodeError:
+            cause = "it is not text in UTF-8"
+        except (ValueError, RecursionError) as error:
+            cause = f"it is not one JSON value ({getattr(error, 'msg', 'nested too deeply')})"
+            cause = "its lines end in CR alone" if b"\r" in line.strip() else cause
+    message = f"{file.name} is not JSON Lines at line {number}: {cause}."
+    raise Refusal("bad_source", message, "Each line must be one whole object, with nothing around it.")
+
+
+def malformed(source: Files) -> Refusal:
+    """Why a source could not be read to its end."""
+    for file in files_of(source):
+        try:
+            if isinstance(source, CsvFile):
+                deque(records(CsvFile(file, source.format)), 0)
+            if isinstance(source, JsonLines):
+                deque((_object(file, *each) for each in numbered_lines(file)), 0)
+        except Malformed as flaw:
+            return Refusal(
+                "bad_source", f"{file.name} is not well-formed CSV at row {flaw.row}: {flaw.cause}.", flaw.fix
+            )
+        except UnicodeError:
+            assert isinstance(source, CsvFile)
+            return _wrong_encoding(CsvFile(file, source.format))
+        except Refusal as refusal:
+            return refusal
+    cause = "has a stray quote, or a record over 2 MB" if isinstance(source, CsvFile) else "is damaged"
+    return Refusal("bad_source", f"{source.path.name} {cause}.", "Open it, and save it again.")
+
+
+def _wrong_encoding(source: CsvFile) -> Refusal:
+    return Refusal(
+        "bad_source",
+        f"{source.path.name} is not text in {source.format.encoding}.",
+        "Save it as CSV in UTF-8, or name its encoding: --encoding latin-1 or --encoding utf-16 for init, "
+        "or encoding in the policy.",
+    )

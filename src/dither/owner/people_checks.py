@@ -1,0 +1,97 @@
+"""Check whose a table's rows are, and how much each person has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from dither.owner.checked import Checked
+from dither.owner.findings import Finding
+from dither.policy.model import Column
+
+#: Values are divided by this before they are summed, so that no sum overflows.
+_VAST = 1e30
+
+
+def people_findings(rows: Checked) -> Iterator[Finding]:
+    yield from _uncounted(rows)
+    yield from _over_limits(rows)
+    yield from _no_real_person(rows)
+    if rows.table.person:
+        yield from _spellings_of_ids(rows)
+
+
+def _uncounted(rows: Checked) -> Iterator[Finding]:
+    table, every = rows.table, f"(SELECT * FROM {rows.rows} AS every WHERE filled) AS filled_rows"
+    if table.link:
+        link, when = table.link, " in their period" * bool(table.time)
+        problem = f"with no parent{when} in {link.parent.name}, which count for nothing."
+        shown = rows.name(link.column)
+        yield from rows.find(
+            "no_parent", link.column, "owner IS NULL AND NOT shared", problem, "Mend the key.", shown, every
+        )
+        problem = f"with a key that several people hold in {link.to}, which count for nothing."
+        fix = "Give each parent row a key of its own. Until then, one person's rows can remove another's."
+        yield from rows.find("shared_key", link.column, "shared", problem, fix, shown, every)
+    else:
+        fix = "That is right for a row of totals, units or notes. If the row is someone's, give it their id."
+        problem = "with no person, which count for nothing."
+        yield from rows.find("no_person", table.person, "owner IS NULL", problem, fix, "id_text", every)
+    if table.time:
+        problem = "with no time, which are in no period and count for nothing."
+        yield from rows.find("no_time", table.time, "period IS NULL", problem, "Give them a date.")
+
+
+def _over_limits(rows: Checked) -> Iterator[Finding]:
+    if most := rows.table.max_rows_per_person:
+        yield from _over(rows, None, f"count(*) > {most}", f"max_rows_per_person = {most}")
+    for column in rows.table.columns:
+        if total := column.max_total_per_person:
+            condition = f"abs(sum({_shrunk(rows, column)})) > {rows.constant(total / _VAST * (1 + 1e-12), 'number')}"
+            yield from _over(rows, column, condition, f"max_total_per_person = {total:g}")
+
+
+def _over(rows: Checked, column: Column | None, condition: str, setting: str) -> Iterator[Finding]:
+    heavy = f"(SELECT owner AS who, period AS at_time FROM {rows.counted} GROUP BY 1, 2 HAVING {condition}) AS heavy"
+    ((people,),) = rows.session.fetch(f"SELECT count(DISTINCT who) FROM {heavy}")
+    if people:
+        problem = f"of {people:,} {'person' if people == 1 else 'people'} over {setting}, who are scaled down."
+        fix = "Answers are then about the scaled rows. Without the setting, each query finds a cap privately."
+        theirs = f"{rows.counted} JOIN {heavy} ON owner = who AND period = at_time"
+        yield from rows.find("over_cap", column, "TRUE", problem, fix, among=theirs)
+
+
+def _shrunk(rows: Checked, column: Column) -> str:
+    return f"(CAST({rows.name(column)} AS FLOAT8) / {_VAST})"
+
+
+def _no_real_person(rows: Checked) -> Iterator[Finding]:
+    """A total is made of everyone's values, so as a person of its own it would let each of them count twice."""
+    table, fix = rows.table, "Delete it, or list its id on the person's column: missing = [...]"
+    others = [each for each in table.columns if each not in (table.id_column, table.link and table.link.column)]
+    sums = []
+    for column in (each for each in others if each.type in ("integer", "number")):
+        value = _shrunk(rows, column)
+        total, kinds = rows.one(f"sum({value}), count(NULLIF({value}, 0))")
+        sums += [f"abs(2 * {value} / {rows.constant(total, 'number')} - 1) < 1e-9"] if total and kinds > 9 else []
+    if sums:
+        problem = "with a value that is the sum of all the others. A row of totals must not pass for a person."
+        yield from rows.find("totals_row", None, " OR ".join(sums), problem, fix, "id_text")
+    if len(others) > 1:
+        empty = " AND ".join(f"COALESCE(CAST({rows.name(each)} AS VARCHAR), '') = ''" for each in others)
+        problem = "with an id and nothing else, as a footnote has. Each counts as a row of a person."
+        yield from rows.find("only_an_id", None, empty, problem, fix, "id_text")
+
+
+def _spellings_of_ids(rows: Checked) -> Iterator[Finding]:
+    """Where the rule for ids had to take a side."""
+    person = rows.table.person
+    ids = rows.session.keep(f"SELECT DISTINCT id_text AS id, person AS who FROM {rows.counted}")
+    cased = f"SELECT who FROM {ids} AS ids GROUP BY who HAVING count(DISTINCT id) > count(DISTINCT lower(id))"
+    problem = "with ids that differ only in case, and count as one person."
+    fix = "If they are different people, set case_sensitive = true on that column."
+    yield from rows.find("id_case", person, f"person IN ({cased})", problem, fix, "id_text")
+    padded = f"SELECT ltrim(id, '0') FROM {ids} AS ids GROUP BY 1 HAVING min(who) <> max(who)"
+    problem = "with ids that differ only in leading zeros, as 007 and 7 do, and count as different people."
+    fix = "If they are one person, write the id one way, or that person is not protected as promised."
+    yield from rows.find("id_zeros", person, f"ltrim(id_text, '0') IN ({padded})", problem, fix, "id_text")
+    rows.session.drop([ids])

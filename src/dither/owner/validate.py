@@ -1,0 +1,160 @@
+"""`dither validate`: tell the owner what queries will make of their files.
+
+Privacy: this reads private rows with no charge and no noise, so nothing that an analyst can call leads here.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from dither.budget.cost import show
+from dither.budget.period import Per
+from dither.engines.base import UNREADABLE, Engine, Prepared, Session
+from dither.engines.duck.engine import DuckDB
+from dither.engines.duck.sheets import sheets_of
+from dither.engines.duck.sources import files_of, size_of
+from dither.engines.tables import in_period
+from dither.errors import DitherError, Refusal
+from dither.owner.cell_checks import cell_findings
+from dither.owner.checked import Checked
+from dither.owner.findings import Finding, Validation
+from dither.owner.layout import Reading, laid_out, malformed, sheets_naming
+from dither.owner.people_checks import people_findings
+from dither.policy.model import Column, CsvFile, Frame, Policy, Table, Workbook
+from dither.policy.reader import load_policy
+from dither.runner.database import Database
+
+#: After a query on a larger source, only the columns that it read are looked at again.
+_QUICK_BYTES = 20_000_000
+
+
+def validate(data: Database | str | os.PathLike[str] = "dither.toml") -> Validation:
+    """Check the tables of a database, or of a policy, row by row. What it finds is for their owner alone."""
+    if isinstance(data, Database):
+        return check_sources(data._runner.policy, data._runner.engine)
+    policy = load_policy(Path(data))
+    return check_sources(policy, DuckDB(memory_gb=policy.memory_gb))
+
+
+def check_sources(policy: Policy, engine: Engine) -> Validation:
+    findings, sizes = list[Finding](), dict[str, tuple[int, int | None]]()
+    for root in dict.fromkeys(table.root for table in policy.tables):
+        family = sorted((table for table in policy.tables if table.root is root), key=_depth)
+        findings += _check_family(family, policy.budget.per, engine, sizes)
+    people, delta = Validation((), sizes).people, policy.budget.delta
+    if delta * people >= 1:
+        problem = f"its delta of {show(delta)} is not below one over the number of people."
+        findings.append(Finding("large_delta", "The budget", None, problem, "Lower it: dither ledger set-budget"))
+    return Validation(tuple(findings), sizes)
+
+
+def _depth(table: Table) -> int:
+    return 1 + _depth(table.link.parent) if table.link else 0
+
+
+def _check_family(
+    tables: list[Table], per: Per | None, engine: Engine, sizes: dict[str, tuple[int, int | None]]
+) -> Iterator[Finding]:
+    """A table and all that link to it, parents first."""
+    for table in tables:
+        try:
+            engine.prepare({table: list(table.columns)})
+        except Refusal as refusal:
+            yield Finding(refusal.code, table.name, None, refusal.message, _moved_header(table) or refusal.fix)
+            return
+    prepared, checked = engine.prepare({table: list(table.columns) for table in tables}, "rows"), dict[Table, Checked]()
+    with prepared.session() as session:
+        for table in tables:
+            try:
+                checked[table] = rows = _read(table, per, prepared, session, checked)
+            except DitherError as error:
+                cause = (
+                    malformed(table.source)
+                    if error.code == UNREADABLE and not isinstance(table.source, Frame)
+                    else error
+                )
+                yield Finding(cause.code, table.name, None, cause.message, cause.fix)
+                return
+            count, people = rows.one("count(*), count(DISTINCT owner)")
+            sizes[table.name] = count, None if table.public else people
+            yield from people_findings(rows) if not table.public else ()
+            yield from cell_findings(rows) if count else [Finding("empty", table.name, None, "no row counts.", "")]
+            yield from _unread_sheets(table)
+
+
+def _read(
+    table: Table, per: Per | None, prepared: Prepared, session: Session, parents: Mapping[Table, Checked]
+) -> Checked:
+    relation = prepared.relations[table]
+    period = f"date_trunc('{per}', {relation.columns[table.time]})" if table.time else "0"
+    rows = session.keep(f"SELECT *, {period} AS period FROM ({relation.sql}) AS source", table)
+    if table.link is None:
+        return Checked(table, relation, f"(SELECT *, person AS owner FROM {rows})", session, prepared.dialect)
+    parent = parents[table.link.parent]
+    ours, theirs = (
+        ("person", "owner") if table.id_column else (relation.columns[table.link.column], parent.name(table.link.key))
+    )
+    owners = (
+        f"SELECT {theirs} AS parent, period AS at_time, min(owner) AS one, max(owner) AS other "
+        f"FROM {parent.counted} GROUP BY 1, 2"
+    )
+    owned = session.keep(
+        "SELECT children.*, CASE WHEN one = other THEN one END AS owner, COALESCE(one <> other, FALSE) AS shared "
+        f"FROM {rows} AS children LEFT JOIN ({owners}) AS owners ON {ours} = parent AND period = at_time"
+    )
+    return Checked(table, relation, owned, session, prepared.dialect)
+
+
+def _owner_names(table: Table) -> list[str]:
+    return [column.name for column in (table.person, table.link and table.link.column) if column]
+
+
+def _moved_header(table: Table) -> str | None:
+    """The settings that would find the header, if they are not the policy's."""
+    source, names = table.source, _owner_names(table) or [table.columns[0].name]
+    if not isinstance(source, CsvFile | Workbook):
+        return None
+    try:
+        found = laid_out(source.path, names, Reading(source.format.encoding if isinstance(source, CsvFile) else ""))
+    except Refusal:
+        return None
+    if isinstance(found, CsvFile) and found != source:
+        delimiter = found.format.delimiter.replace("\t", "\\t")
+        return f'Under [tables.{table.name}.csv], set skip = {found.format.skip} and delimiter = "{delimiter}".'
+    if isinstance(found, Workbook) and found != source:
+        return f'Under [tables.{table.name}.xlsx], set sheet = "{found.sheets[0]}" and skip = {found.skip}.'
+    return None
+
+
+def _unread_sheets(table: Table) -> Iterator[Finding]:
+    if isinstance(table.source, Workbook):
+        for file in files_of(table.source):
+            read = sheets_of(file, table.source.sheets)
+            if others := [each for each in sheets_naming(file, _owner_names(table)) if each not in read]:
+                problem = f"{file.name} has more sheets that name people, which are not read: {', '.join(others)}."
+                yield Finding("unread_sheets", table.name, None, problem, "If they belong, list them: sheet = [...]")
+
+
+def unreadable_cells(reads: Mapping[Table, list[Column]], engine: Engine) -> Iterable[str]:
+    """A quick look at the tables that a query has read: a line for each column in which something is lost."""
+    for table, used in reads.items():
+        small = isinstance(table.source, Frame) or size_of(table.source) < _QUICK_BYTES
+        columns = [each for each in table.columns if each in used or (small and each.type != "text")]
+        prepared = engine.prepare({table: columns}, "cells")
+        relation = prepared.relations[table]
+        counts = "".join(f", count({name}), count({name}_doubt)" for name in relation.columns.values())
+        # A row whose time cannot be read is in no period, and yet may belong in this one.
+        rows = in_period(table, relation, undated=True)
+        with prepared.session() as session:
+            kept = session.keep(f"SELECT count(*){counts} FROM ({rows}) AS source WHERE person IS NOT NULL", table)
+            ((total, *found),) = session.fetch(f"SELECT * FROM {kept}")
+        if not total:
+            yield f"{table.name} has no rows that count" + (f" in {table.period.name}" if table.period else "")
+        for column, values, doubts in zip(columns, found[::2], found[1::2], strict=True):
+            if doubts:
+                cells = f"{doubts:,} cell{'s' * (doubts > 1)}"
+                yield f'{table.name} has {cells} in "{column.name}" that could not be read as {column.type}'
+            elif total and not values and column in used:
+                yield f'{table.name} has no value at all in "{column.name}"'

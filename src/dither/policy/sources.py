@@ -1,0 +1,69 @@
+"""Read where a table's rows are stored, and in what layout."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dither.errors import Refusal
+from dither.policy.checks import bad, choice_at, section_of, text_at, whole_at
+from dither.policy.model import CsvFile, CsvFormat, Files, JsonLines, ParquetFiles, Workbook
+
+ENCODINGS = ("utf-8", "utf-16", "latin-1")
+DELIMITERS = (",", ";", "\t", "|")
+_MOST_SKIPPED = 1000
+
+
+def source_at(path: Path) -> Files:
+    """By the ending of its name, in the default layout."""
+    match path.suffix.lower():
+        case ".csv" | ".txt":
+            return CsvFile(path, CsvFormat())
+        case ".tsv":
+            return CsvFile(path, CsvFormat(delimiter="\t"))
+        case ".xlsx" | ".xlsm":
+            return Workbook(path)
+        case ".jsonl" | ".ndjson" | ".json":
+            return JsonLines(path)
+        case ".parquet" | ".pq":
+            return ParquetFiles(path)
+    message = f"{path.name} is not a .csv, .tsv, .txt, .xlsx, .jsonl or .parquet file."
+    raise Refusal("bad_source", message, "Save it as one of these.")
+
+
+def read_source(settings: Mapping[str, Any], where: str, folder: Path) -> Files:
+    path = folder / text_at(settings["source"], f"{where}.source")
+    try:
+        source = source_at(path)
+    except Refusal as refusal:
+        if "csv" not in settings:
+            raise bad(f"{where}.source:", refusal.message[:-1], refusal.fix) from None
+        source = CsvFile(path, CsvFormat())
+    for section, kind in (("csv", CsvFile), ("xlsx", Workbook)):
+        if section in settings and not isinstance(source, kind):
+            raise bad(f"{where}.{section}", f"does not apply to {path.name}", "Remove that section.")
+    match source:
+        case CsvFile():
+            return CsvFile(path, _csv(settings.get("csv", {}), f"{where}.csv", source.format))
+        case Workbook():
+            return _workbook(settings.get("xlsx", {}), f"{where}.xlsx", path)
+    return source
+
+
+def _csv(section: object, where: str, default: CsvFormat) -> CsvFormat:
+    csv = section_of(section, where, ("delimiter", "quote", "decimal", "encoding", "skip"))
+    choice_at(csv.get("decimal", "."), f"{where}.decimal", ".,")
+    return CsvFormat(
+        delimiter=choice_at(csv.get("delimiter", default.delimiter), f"{where}.delimiter", DELIMITERS),
+        quote=choice_at(csv.get("quote", default.quote), f"{where}.quote", ('"', "'", "")),
+        encoding=choice_at(csv.get("encoding", default.encoding), f"{where}.encoding", ENCODINGS),
+        skip=whole_at(csv.get("skip", 0), f"{where}.skip", 0, _MOST_SKIPPED),
+    )
+
+
+def _workbook(section: object, where: str, path: Path) -> Workbook:
+    xlsx = section_of(section, where, ("sheet", "skip"))
+    sheets = xlsx.get("sheet", [])
+    names = tuple(text_at(each, f"{where}.sheet") for each in (sheets if isinstance(sheets, list) else [sheets]))
+    return Workbook(path, names, whole_at(xlsx.get("skip", 0), f"{where}.skip", 0, _MOST_SKIPPED))

@@ -118,10 +118,15 @@ def test_a_tail_is_foreseen_from_the_people_below_the_cap():
     assert tails.foresee(np.array([300.0, 600.0, 1200.0]), 1.0, edges, 100, 4) == tails.Tail()
 
 
-@pytest.mark.parametrize("people", [5, 12, 20])
-def test_a_few_people_with_monthly_rows_are_not_a_confident_zero(people):
-    db = protect({"p": list(range(people)) * 12, "x": [4000] * 12 * people}, {"x": {"bounds": [0, 8000]}})
+@pytest.mark.parametrize(("people", "each"), [(5, 12), (12, 12), (20, 12), (3, 600), (14, 5000)])
+def test_a_few_people_with_many_rows_are_not_a_confident_zero(people, each):
+    db = protect({"p": list(range(people)) * each, "x": [4000] * each * people}, {"x": {"bounds": [0, 8000]}})
     releases = draws(db, "SELECT COUNT(*) AS n, SUM(x) AS pay FROM t", 60, epsilon=1)
-    rows = [release.rows[0] for release in releases]
-    assert np.mean([row["n_high"] >= 12 * people and row["pay_high"] >= 48_000 * people for row in rows]) > 0.85
+    highs = np.array([(each.rows[0]["n_high"], each.rows[0]["pay_high"]) for each in releases], float)
+    assert np.mean(~(highs < np.array([1, 4000]) * each * people).any(axis=1)) > 0.85
     assert np.mean([any("Too few people showed" in note for note in each.notes) for each in releases]) > 0.85
+
+
+def test_a_few_people_get_a_closed_interval_once_their_rows_are_capped():
+    db = protect({"p": list(range(3)) * 600}, max_rows_per_person=600)
+    assert all(each.rows[0]["n_high"] is not None for each in draws(db, "SELECT COUNT(*) AS n FROM t", 20, epsilon=1))

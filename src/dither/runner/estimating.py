@@ -59,16 +59,23 @@ class _Level:
             ((index, fraction),) = formula.rows
             return self._draw.ranked[index].estimates[fraction]
         if formula.kind == "count":
-            return self._count(formula)
+            return self._opened(self._count(formula), 0, np.inf)
         if formula.kind == "ratio":
             return self._ratio(*formula.sides)
         low, high = self._bounds(formula)
         if formula.kind == "sum":
-            return _signed(intervals.total(self._sum(formula), self._k, only_grows=low >= 0), low, high)
+            total = intervals.total(self._sum(formula), self._k, only_grows=low >= 0)
+            return self._opened(_signed(total, low, high), low, high)
         mean, origin = self._mean(formula), self._values(formula).grid.origin
         if formula.kind == "variance":
             return self._variance(formula, mean)
         return mean.map(lambda each: np.clip(origin + each, low, high))
+
+    def _opened(self, total: Estimate, low: float, high: float) -> Estimate:
+        """Where nobody was seen, a total has no limit on any side to which its values can take it."""
+        if not self._draw.blind:
+            return total
+        return Estimate(total.value, total.low - (np.inf if low < 0 else 0), total.high + (np.inf if high > 0 else 0))
 
     def _count(self, formula: Formula) -> Estimate:
         count = _signed(intervals.total(self._rows(formula), self._k, only_grows=True), 0, np.inf).map(np.rint)

@@ -45,6 +45,8 @@ class Measured:
     #: Partners share a reading: where this one's parts begin in it, and its units in the reading's.
     offset: int = 0
     scale: float = 1.0
+    #: Whether nobody showed under a bought cap, though people too few to show could add any amount.
+    blind: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,11 @@ class Draw:
     ranked: dict[int, Ranked]
     #: For each measure: the share of the query's budget that went on each pass.
     spent: tuple[dict[str, Fraction], ...]
+
+    @property
+    def blind(self) -> bool:
+        """Whether no measure saw anyone. A few people with many rows then look just like no rows."""
+        return bool(self.measured) and all(each.blind for each in self.measured.values())
 
 
 def draw(plan: Plan, data: Snapshot, source: RandomSource) -> Draw:
@@ -155,9 +162,10 @@ class _Run:
         signed = any(_is_signed(self._measures[each]) for each in grids)
         search = ladder.Search(unseen, np.array(edges, float) / rungs[0], signed)
         reading = ladder.read(noisy, parts, cells.count, rungs[0] * units[index], calibration, search)
-        overflowed = reading.beyond and rungs[0] * ladder.reach(len(rungs) - 1) < enough
+        endless = len(rungs) > 1 and rungs[0] * ladder.reach(len(rungs) - 1) < enough
+        blind = endless and reading.deserted and ladder.hidden_people(calibration.law, calibration.deviation) > 1
         self.measured[index] = first = Measured(
-            grid, rungs[0] * units[index], euclidean, calibration, reading, overflowed
+            grid, rungs[0] * units[index], euclidean, calibration, reading, endless and reading.beyond, blind=blind
         )
         for partner, own in partners:
             scale = units[partner] / units[index]

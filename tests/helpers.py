@@ -51,3 +51,18 @@ def cases(name):
 
 def joined(first, second):
     return {name: [*first[name], *second[name]] for name in first}
+
+
+def workbook(path, sheets, merged=None):
+    """Written by another library than the one that Dither reads or writes with."""
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+        if merged:
+            sheet.merge_cells(merged)
+    book.save(path)

@@ -152,3 +152,10 @@ def test_coalesce_keeps_the_interval_of_an_aggregate_that_has_a_value():
         .rows
     )
     assert (row["a_low"], row["a_high"]) == (row["b_low"], row["b_high"])
+
+
+def test_a_descending_discrete_percentile_takes_the_rank_that_sql_does():
+    percentile = "PERCENTILE_DISC(0.25) WITHIN GROUP (ORDER BY x DESC)"
+    everyone, alone = (protect({"p": people, "x": range(1, 101)}) for people in (range(100), [1] * 100))
+    assert exact(everyone, f"SELECT {percentile} FROM t") == [(76,)]
+    assert exact(alone, f"SELECT COUNT_IF(q = 76) FROM (SELECT {percentile} AS q FROM t GROUP BY p)") == [(1,)]

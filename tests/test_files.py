@@ -34,6 +34,12 @@ SAVED_AS = {
     "decomposed accents": CLEAN.replace("é", "e\u0301"),
     "totals row": CLEAN + "Total,,2100.5,\n",
     "rows of nobody": CLEAN + "NA,red,5,2026-01-01\n",
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
+    "line of spaces": CLEAN.replace("\n2,b", "\n   \n2,b"),
+    "money": CLEAN.replace("1200.5", '"$1,200.50"').replace("900", "$900"),
+    "points for thousands": CLEAN.replace(",", ";").replace("1200.5", "1.200,5 €"),
+    "month names": CLEAN.replace("2026-01-31", "31 Jan 2026").replace("2026-02-13", '"Feb 13, 2026"'),
+    "repeated header": CLEAN + "id,team,pay,start\n",
     "unnamed column": CLEAN.replace("\n", ",\n"),
 }
 
@@ -71,6 +77,25 @@ def test_an_ambiguous_column_stays_text_and_init_says_why(cli, text, words):
     status, _, err = start(cli, text)
     assert status == 0 and "Warning" in err and words in err
     assert dither.open().schema()["t"]["columns"]["v"]["type"] == "text"
+
+
+@pytest.mark.parametrize(
+    ("cell", "options", "value"),
+    [
+        ('"1,200"', ["--decimal", "."], "v = 1200"),
+        ('"1,200"', ["--decimal", ","], "v = 1.2"),
+        ('"$1,200"', [], "v = 1200"),
+        ("25%", [], "v = 0.25"),
+        ("12 kg", [], "v = 12"),
+        ("007", [], "v = '007'"),
+        ("1", ["--keys", "v=1,A"], "v = '1'"),
+        ("01/02/2026", ["--dates", "month-first"], "MONTH(v) = 1"),
+        ("01/02/2026", ["--dates", "day-first"], "MONTH(v) = 2"),
+    ],
+)
+def test_the_owner_or_the_cell_settles_a_spelling(cli, cell, options, value):
+    start(cli, f"id,v\n1,{cell}\n", *options)
+    assert exact(dither.open(), f"SELECT COUNT_IF({value}) FROM t") == [(1,)]
 
 
 def test_init_takes_no_bounds_or_keys_from_the_rows(cli):

@@ -68,7 +68,7 @@ class Accounts:
     store: Store
 
     def __getitem__(self, account: str) -> Balance:
-        """Checked against the newest charge. The time does not grow with history.
+        """Checked against the newest charge. But for a new period, the time does not grow with history.
 
         Privacy: a period opens with all that was spent before the budget went by period, since any of its
         rows may have been read then.
@@ -77,7 +77,9 @@ class Accounts:
         last, charged = (newest[0], json.loads(newest[1])) if newest else (0, [])
         balance = self.latest(account)
         if account.startswith(_PERIOD):
-            data = self[DATA]
+            data, named = self[DATA], "SELECT 1 FROM charges WHERE instr(accounts, ?)"
+            if balance is None and self.db.execute(named, (json.dumps(account),)).fetchone():
+                raise self.store.damaged("a period's balance is missing")
             balance = replace(balance or replace(data, account=account, last_charge=0), budget=data.budget)
         if balance is None and account not in (DATA, LIFETIME):
             raise Refusal("unknown_account", f"The ledger has no account {account!r}.")
@@ -89,6 +91,18 @@ class Accounts:
         query = "SELECT * FROM balances WHERE account = ? ORDER BY step DESC LIMIT 1"
         row = self.db.execute(query, (account,)).fetchone()
         return self._unseal(row) if row else None
+
+    def bind_time(self, table: str, column: str) -> None:
+        """Privacy: under another column, rows that were read would fall in periods that have not been charged.
+        The first charge's is kept, as the reason of an account that is never charged."""
+        bound = self.latest(account := f"time of {table}")
+        if bound is None:
+            self.set(account, self[DATA].budget, column)
+        elif bound.reason != column:
+            message = (
+                f'The ledger has charged {table} by "{bound.reason}". By "{column}", old rows would get new budget.'
+            )
+            raise Refusal("bad_period", message, f'Keep time = "{bound.reason}". If it was renamed, rename it back.')
 
     def periods(self) -> list[Balance]:
         """Those that have been charged, in order."""

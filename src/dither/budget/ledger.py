@@ -115,10 +115,16 @@ class Ledger:
                 accounts.set(account, budget, reason)
 
     def charge(
-        self, cost: Cost, request: Request, accounts: Collection[str] = (DATA,), period: Period | None = None
+        self,
+        cost: Cost,
+        request: Request,
+        accounts: Collection[str] = (DATA,),
+        period: Period | None = None,
+        times: Mapping[str, str] | None = None,
     ) -> int:
         """Charge every account, or none. When this returns the charge's id, it is on disk. Under a budget
-        by period, that period's account pays in place of the data set's.
+        by period, that period's account pays in place of the data set's, and `times` names the column
+        that dates each table.
 
         Privacy: the balances are read and written under one write lock, so no two callers can spend
         the same remainder; a request id is unique per caller, so it can be charged only once.
@@ -128,6 +134,8 @@ class Ledger:
         names = sorted({*accounts, account_of(period), LIFETIME} - {DATA} if period else set(accounts))
         with self._accounts(write=True) as book:
             check_period(book[DATA].budget.per, period)
+            for table, column in (times or {}).items():
+                book.bind_time(table, column)
             balances = [book[name] for name in names]
             for balance in balances:
                 check_affordable(cost, balance)

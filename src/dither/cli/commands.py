@@ -13,6 +13,7 @@ from typing import Any
 import dither
 from dither.budget.cost import Budget
 from dither.budget.ledger import Ledger
+from dither.budget.period import Period
 from dither.cli.output import Destination, asking_before_waste, emit, say, schema_text
 from dither.cli.report_file import read_report
 from dither.errors import DitherError, OverBudget
@@ -65,15 +66,15 @@ def _warn_the_owner(db: dither.Database, queries: Mapping[str, str], options: Na
     from dither.owner.validate import unreadable_cells
     from dither.runner.asking import Asked
 
-    compiled = db._runner.compile(Asked(queries, period=Asked.query("", period=options.period).period))
-    with suppress(DitherError):  # The answer is paid for and given, whatever has happened to the file since.
+    compiled = db._runner.compile(Asked(queries, period=Period.named(options.period) if options.period else None))
+    with suppress(DitherError, OSError):  # The answer is paid for and given, whatever has happened to the file since.
         reads = with_links(read for each in compiled for read in each.scan.reads)
         if found := list(unreadable_cells(reads, db._runner.engine)):
             say(f"Warning, for the data's owner only: {'; '.join(found)}. For the rows and the fix: dither validate")
 
 
 def _remaining(db: dither.Database, options: Namespace) -> str:
-    when = f" for {options.period}" if options.period else ""
+    when = f" for {Period.named(options.period).name}" if options.period else ""
     return f"Remaining{when}: {db.remaining_in(options.period)}."
 
 

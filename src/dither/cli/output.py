@@ -48,6 +48,7 @@ def asking_before_waste() -> Iterator[None]:
 
 def emit(text: str) -> None:
     """A terminal that cannot show a character gets its escape, rather than losing a paid answer."""
+    text = "\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text
     encoding = sys.stdout.encoding or "utf-8"
     sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
 

@@ -14,7 +14,7 @@ def with_links(reads: Iterable[tuple[Table, list[Column]]]) -> dict[Table, list[
     needed: dict[Table, set[Column]] = {}
     for table, columns in reads:
         needed.setdefault(table, set()).update(columns)
-        while table.link:
+        while table.link and table.needs_parent:
             needed[table].add(table.link.column)
             needed.setdefault(table.link.parent, set()).add(table.link.key)
             table = table.link.parent
@@ -67,7 +67,7 @@ class Tables:
         Privacy: a child's owner is settled here, once, from all of the parent's rows. A key that two
         people hold belongs to neither.
         """
-        if table.link is None:
+        if not (table.link and table.needs_parent):
             return self._stored[table]
         if table not in self._owned:
             link, columns = table.link, self._relations[table].columns.values()

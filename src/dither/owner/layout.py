@@ -5,15 +5,15 @@ from __future__ import annotations
 import csv
 import json
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-from dither.engines.duck.csv_files import Malformed, first_lines, records
-from dither.engines.duck.json_lines import numbered_lines
+from dither.engines.duck.csv_files import first_lines, records
 from dither.engines.duck.sheets import first_rows, sheet_names, sheets_of
 from dither.engines.duck.sources import files_of
+from dither.engines.duck.stored import Malformed
 from dither.errors import Refusal, clip
 from dither.policy.model import CsvFile, Files, JsonLines, Workbook, heading
 from dither.policy.sources import DELIMITERS, source_at
@@ -90,22 +90,27 @@ def json_keys(source: JsonLines) -> list[str]:
     """Those of each file's first lines."""
     keys: dict[str, str] = {}
     for file in files_of(source):
-        for number, line in islice(numbered_lines(file), _JSON_LINES):
+        for number, line in islice(_numbered(file), _JSON_LINES):
             for key in _object(file, number, line):
-                keys.setdefault(heading(key), key)
+                keys.setdefault(heading(key), key.encode(errors="ignore").decode())
     if not 0 < len(keys) <= _JSON_KEYS:
         message = f"{source.path.name} has {len(keys):,} keys, and a table needs from 1 to {_JSON_KEYS:,}."
         raise Refusal("bad_source", message, 'Each line must be one object, such as {"id": 7, "pay": 1200}.')
     return list(keys.values())
 
 
-def _object(file: Path, number: int, line: bytes) -> dict[str, object]:
-    if line.lstrip().startswith(b"["):
+def _numbered(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank."""
+    with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+        yield from ((number, line) for number, line in enumerate(file, 1) if line.strip())
+
+
+def _object(file: Path, number: int, line: str) -> dict[str, object]:
+    if line.lstrip().startswith("["):
         cause = "it holds a JSON array"
     else:
         try:
-            found = json.loads(line.decode("utf-8-sig"), parse_int=float)
-            json.dumps(found, ensure_ascii=False).encode()
+            found = json.loads(line.encode(), parse_int=float)
             if isinstance(found, dict):
                 return found
             cause = "it is not an object"
@@ -113,7 +118,6 @@ def _object(file: Path, number: int, line: bytes) -> dict[str, object]:
             cause = "it is not text in UTF-8"
         except (ValueError, RecursionError) as error:
             cause = f"it is not one JSON value ({getattr(error, 'msg', 'nested too deeply')})"
-            cause = "its lines end in CR alone" if b"\r" in line.strip() else cause
     message = f"{file.name} is not JSON Lines at line {number}: {cause}."
     raise Refusal("bad_source", message, "Each line must be one whole object, with nothing around it.")
 
@@ -125,7 +129,7 @@ def malformed(source: Files) -> Refusal:
             if isinstance(source, CsvFile):
                 deque(records(CsvFile(file, source.format)), 0)
             if isinstance(source, JsonLines):
-                deque((_object(file, *each) for each in numbered_lines(file)), 0)
+                deque((_object(file, *each) for each in _numbered(file)), 0)
         except Malformed as flaw:
             return Refusal(
                 "bad_source", f"{file.name} is not well-formed CSV at row {flaw.row}: {flaw.cause}.", flaw.fix
@@ -135,7 +139,8 @@ def malformed(source: Files) -> Refusal:
             return _wrong_encoding(CsvFile(file, source.format))
         except Refusal as refusal:
             return refusal
-    cause = "has a stray quote, or a record over 2 MB" if isinstance(source, CsvFile) else "is damaged"
+    causes = {CsvFile: "has a stray quote, or a record over 2 MB", JsonLines: "has a line over 2 MB"}
+    cause = causes.get(type(source), "is damaged, or holds an impossible date")
     return Refusal("bad_source", f"{source.path.name} {cause}.", "Open it, and save it again.")
 
 

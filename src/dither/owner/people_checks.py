@@ -22,20 +22,19 @@ def people_findings(rows: Checked) -> Iterator[Finding]:
 
 def _uncounted(rows: Checked) -> Iterator[Finding]:
     table, every = rows.table, f"(SELECT * FROM {rows.rows} AS every WHERE filled) AS filled_rows"
-    if table.link:
+    if table.link and table.needs_parent:
         link, when = table.link, " in their period" * bool(table.time)
         problem = f"with no parent{when} in {link.parent.name}, which count for nothing."
         shown = rows.name(link.column)
-        yield from rows.find(
-            "no_parent", link.column, "owner IS NULL AND NOT shared", problem, "Mend the key.", shown, every
-        )
+        fix = "Mend the key" + ", or give this table its own column for the person" * bool(when) + "."
+        yield from rows.find("no_parent", link.column, "owner IS NULL AND NOT shared", problem, fix, shown, every)
         problem = f"with a key that several people hold in {link.to}, which count for nothing."
         fix = "Give each parent row a key of its own. Until then, one person's rows can remove another's."
         yield from rows.find("shared_key", link.column, "shared", problem, fix, shown, every)
     else:
         fix = "That is right for a row of totals, units or notes. If the row is someone's, give it their id."
         problem = "with no person, which count for nothing."
-        yield from rows.find("no_person", table.person, "owner IS NULL", problem, fix, "id_text", every)
+        yield from rows.find("no_person", table.id_column, "owner IS NULL", problem, fix, "id_text", every)
     if table.time:
         problem = "with no time, which are in no period and count for nothing."
         yield from rows.find("no_time", table.time, "period IS NULL", problem, "Give them a date.")
@@ -67,7 +66,7 @@ def _shrunk(rows: Checked, column: Column) -> str:
 def _no_real_person(rows: Checked) -> Iterator[Finding]:
     """A total is made of everyone's values, so as a person of its own it would let each of them count twice."""
     table, fix = rows.table, "Delete it, or list its id on the person's column: missing = [...]"
-    others = [each for each in table.columns if each not in (table.id_column, table.link and table.link.column)]
+    others = [each for each in table.columns if each != table.owner_column]
     sums = []
     for column in (each for each in others if each.type in ("integer", "number")):
         value = _shrunk(rows, column)

@@ -105,7 +105,7 @@ def _standing_in(policy: Policy, query: Query, given: Mapping[str, Path]) -> Pol
         if table is None or table.public:
             message = f'--stand-in must be TABLE=FILE, and "{clip(name or path)}" names no private table.'
             raise Refusal("unknown_table", message, suggest(name, read, "tables"))
-        owner = table.link.column if table.link else table.person
+        owner = table.owner_column
         encoding = getattr(getattr(table.source, "format", None), "encoding", "utf-8")
         sources[table.name] = source = laid_out(path.absolute(), [owner.name] if owner else [], Reading(encoding))
         if any(filecmp.cmp(file, other, shallow=False) for file in files_of(source) for other in real):
@@ -130,7 +130,7 @@ def _present(table: Table) -> list[Path]:
 def _without_limits(table: Table, query: Query) -> Table:
     """So that the exact answer shows what they leave out. Bounds that give the query its groups stay."""
     grouped = {fold(leaf.about.column.name) for leaf in fields_in(query.scan.grouping.exprs) if leaf.about.column}
-    kept = {table.person, table.time, table.link and table.link.column}
+    kept = {table.owner_column, table.time}
     columns = tuple(
         each if each in kept or fold(each.name) in grouped else replace(each, bounds=None, max_total_per_person=None)
         for each in table.columns

@@ -90,7 +90,7 @@ def _read(
     relation = prepared.relations[table]
     period = f"date_trunc('{per}', {relation.columns[table.time]})" if table.time else "0"
     rows = session.keep(f"SELECT *, {period} AS period FROM ({relation.sql}) AS source", table)
-    if table.link is None:
+    if not (table.link and table.needs_parent):
         return Checked(table, relation, f"(SELECT *, person AS owner FROM {rows})", session, prepared.dialect)
     parent = parents[table.link.parent]
     ours, theirs = (
@@ -108,7 +108,7 @@ def _read(
 
 
 def _owner_names(table: Table) -> list[str]:
-    return [column.name for column in (table.person, table.link and table.link.column) if column]
+    return [table.owner_column.name] if table.owner_column else []
 
 
 def _moved_header(table: Table) -> str | None:

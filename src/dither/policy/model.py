@@ -140,6 +140,17 @@ class Table:
         """The column that holds the person's id: their own, or a link that leads straight to it."""
         return self.link.column if self.link and self.link.key == self.link.parent.id_column else self.person
 
+    @property
+    def owner_column(self) -> Column | None:
+        """The column by which a row is someone's."""
+        return self.link.column if self.link else self.person
+
+    @property
+    def needs_parent(self) -> bool:
+        """Whether a row's person is found through its parent. A dated row that holds their id needs none, since
+        the parent is likely to be of another period."""
+        return self.link is not None and not (self.time and self.id_column)
+
     def column(self, name: str) -> Column | None:
         return next((column for column in self.columns if fold(column.name) == fold(name)), None)
 

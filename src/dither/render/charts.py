@@ -143,7 +143,7 @@ def _bars(marks: list[Spec]) -> Spec:
         seen[mark["name"]] = times = seen.get(mark["name"], 0) + 1
         mark["name"] += f" ({times})" * (times > 1)
     axis = {"title": None, "tickCount": 4, "domain": False, "ticks": False, "labelPadding": 6, "labelFlush": False}
-    value = {"field": "value", "type": "quantitative", "scale": {"zero": zero}, "axis": axis}
+    value = {"field": "value", "type": "quantitative", "scale": {"zero": zero}, "axis": axis, "stack": None}
     dashes = {"condition": {"test": "datum.open", "value": [4, 3]}, "value": [1, 0]}
     layers: list[Spec] = [
         {"mark": {"type": "bar", "color": _WASH, "height": 16}, "encoding": {"x": value}},

@@ -6,6 +6,7 @@ import io
 import json
 import os
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from dither.errors import DitherError, Refusal
@@ -54,7 +55,7 @@ def _parquet(answer: Release | Report) -> bytes:
 
     types: dict[str, set[pa.DataType]] = {}
     for release in by_name(answer).values():
-        for field in release.to_arrow().schema:
+        for field in replace(release, rehearsal=False).to_arrow().schema:
             types.setdefault(field.name, set()).add(field.type)
     columns, arrays = stacked(answer, round=False), []
     for name, cells in columns:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -33,16 +33,17 @@ def render(answer: Release | Report, format: str, title: str | None = None) -> s
         return "\n".join(
             f"== {name} ==\n" * bool(name) + f"{table_of(each)}\n" for name, each in by_name(answer).items()
         )
-    columns, out = stacked(answer, round=True), io.StringIO()
+    columns = stacked(answer, round=True)
     rows = [[name for name, _ in columns], *zip(*(cells for _, cells in columns), strict=True)]
-    csv.writer(out, lineterminator="\n").writerows(map(_csv_cell, row) for row in rows)
-    return out.getvalue()
+    return "".join(map(_csv_line, rows))
 
 
 def flat(release: Release, round: bool) -> dict[str, list[Any]]:
     """Its columns for a file. Rounded numbers are decimals. A rehearsal says so in every row."""
-    columns: dict[str, list[Any]] = {"REHEARSAL": ["made-up rows"] * len(release.columns[0].values)}
-    columns = columns if release.rehearsal else {}
+    mark = "REHEARSAL" + "_" * max((len(c.name) for c in release.columns if c.name.startswith("REHEARSAL")), default=0)
+    columns: dict[str, list[Any]] = (
+        {mark: ["made-up rows"] * len(release.columns[0].values)} if release.rehearsal else {}
+    )
     for column in release.columns:
         cells = rounded(column) if round else []
         for (name, values), part in zip(column.flat(), ("value", "low", "high"), strict=False):
@@ -57,6 +58,12 @@ def stacked(answer: Release | Report, round: bool) -> list[tuple[str, list[Any]]
     for name in dict.fromkeys(name for *_, table in tables for name in table):
         columns.append((name, [cell for _, rows, table in tables for cell in table.get(name, [None] * rows)]))
     return columns
+
+
+def _csv_line(cells: Iterable[Any]) -> str:
+    """The writer quotes a carriage return only if its own lines end in one."""
+    csv.writer(out := io.StringIO()).writerow(map(_csv_cell, cells))
+    return out.getvalue()[:-2] + "\n"
 
 
 def _csv_cell(value: Any) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import importlib
 import textwrap
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
@@ -100,6 +101,8 @@ class Release:
         """A pyarrow Table. Each noisy column `n` is followed by `n_low` and `n_high`."""
         import pyarrow as pa
 
+        if self.rehearsal:  # A frame keeps the columns of a real release, so it cannot say this itself.
+            warnings.warn(REHEARSAL, stacklevel=2)
         types = {name: pa.type_for_alias(_ARROW_TYPES[c.type]) for c in self.columns for name, _ in c.flat()}
         arrays = {name: pa.array(cells, types[name]) for c in self.columns for name, cells in c.flat()}
         return pa.table(arrays, metadata={"warning": self.stamp} if self.stamp else None)

@@ -9,8 +9,9 @@ from dither.results.text import aligned
 
 STAMP = "NOT FOR PUBLICATION: this is a trial for the data's owner, and nothing was charged."
 WHY = (
-    "Tuning never reads the real rows. Its errors are exact, so they would show the true answers; and an epsilon, a "
-    "cap or a bound that was picked because it suited those rows gives them away too, outside any budget."
+    "Never tune on the real rows, or on a stand-in made from them. Errors here are exact, so they would show the true "
+    "answers; and an epsilon, a cap or a bound that was picked because it suited those rows gives them away too, "
+    "outside any budget."
 )
 LEGEND = (
     "Noise is the part of the error that changes from run to run, and capping the part that repeats, because caps and "

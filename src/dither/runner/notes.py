@@ -61,6 +61,9 @@ def notes(plan: Plan, draw: Draw, table: Tabulated) -> tuple[str, ...]:
     shown = (column for column, (_, expr) in zip(table.columns, plan.layout.columns, strict=True) if expr in counts)
     if any(value is not None and value < 0 for column in shown for value in column.values):
         said.append("A negative count is noise on a count near zero. It is kept so that counts add up without bias.")
+    private = {table for table, _ in plan.scan.reads if not table.public}
+    if (period := plan.scan.period) and (len(private) > 1 or any(table.needs_parent for table in private)):
+        said.append(f"A row counts only if the rows that it is linked or joined to are of the same {period.per}.")
     if any(column.type == "timestamp" for _, columns in plan.scan.reads for column in columns):
         said.append("Timestamps that were stored with a time zone are read in UTC.")
     if table.picked:

@@ -20,7 +20,7 @@ from dither.engines.public import PublicTables
 from dither.engines.snapshot import Snapshot, prepare, snapshots
 from dither.errors import DitherError, NoiseWarning, Refusal, clip
 from dither.noise.coins import RandomSource
-from dither.policy.model import Policy
+from dither.policy.model import Policy, fold
 from dither.results.release import Release
 from dither.results.report import Report
 from dither.results.stored import stored_answer
@@ -80,7 +80,8 @@ class Runner:
         prepared = prepare(self.engine, scans)
         if useless := quoting.warnings_of(dict(zip(asked.queries, plans, strict=True)), None):
             warnings.warn(NoiseWarning(" ".join(useless)), stacklevel=4)
-        charge = self.ledger.charge(cost, request, period=asked.period)
+        times = {fold(table.name): fold(table.time.name) for table in prepared.relations if table.time}
+        charge = self.ledger.charge(cost, request, period=asked.period, times=times)
         try:
             with snapshots(scans, prepared) as views:
                 drawn = [release_from(plan, next(views), self.source, self.engine.evaluate) for plan in plans]

@@ -59,8 +59,9 @@ class _Maker:
     def table(self, table: Table) -> dict[str, Array]:
         if table not in self._made:
             keys = {child.link.key for child in self._needed if child.link and child.link.parent is table}
-            owner = table.link.column if table.link else cast(Column, table.person)
-            owners = self.table(table.link.parent)[table.link.key.name] if table.link else _ids(self.people, owner)
+            owner, link = table.owner_column, table.link if table.needs_parent else None
+            assert owner
+            owners = self.table(link.parent)[link.key.name] if link else _ids(self.people, owner)
             mean = 1 if owner in keys else self._mean_rows(table, len(owners))
             ids = np.repeat(owners, _generator(table.name).geometric(1 / mean, len(owners)))
             made = {owner.name: ids} | {key.name: _ids(len(ids), key) for key in keys - {owner}}

@@ -24,7 +24,7 @@ _SPACE = r"[\s\pZ\x{85}\x{200b}-\x{200f}\x{2060}\x{feff}]"
 #: Ids of which the rule can change only the case, which spares most rows the rest of it.
 _PLAIN_ID = r"\w+(-\w+)*|[\w.+-]+@[\w.-]+"
 _SCIENTIFIC = "[0-9]([.][0-9]+[eE][+]?|[eE][+])[0-9][0-9]?"
-_NOBODY = "(?i) *(((grand|sub)[ -]?)?totals?:?|#N/A|#NAME[?]|#(REF|VALUE|NUM|NULL|DIV/0)!) *"
+_NOBODY = "(?i) *(((grand|sub)[ -]?)?totals?:?|#N/A|#[A-Z_/0]+[!?]) *"
 
 
 def policy_type(stored: str) -> Type | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from dither.engines.duck.dialect import text
-from dither.engines.duck.stored import Stored, StoredColumn, paths_sql
+from dither.engines.duck.stored import Malformed, Stored, StoredColumn, paths_sql
 from dither.errors import Refusal
 from dither.policy.model import CsvFile, CsvFormat
 
@@ -52,13 +53,6 @@ def _sql(source: CsvFile, width: int, parallel: bool) -> str:
     return f"read_csv({paths_sql([source.path])}, {', '.join(f'{key} = {value}' for key, value in options.items())})"
 
 
-class Malformed(Exception):
-    """Its text is for the file's owner."""
-
-    def __init__(self, row: int, cause: str, fix: str) -> None:
-        self.row, self.cause, self.fix = row, cause, fix
-
-
 def tidy_copy(source: CsvFile, width: int, copy: Path) -> str:
     """Copy a well-formed file with one kind of line end and no blank lines, and say how to read the copy.
 
@@ -74,14 +68,20 @@ def tidy_copy(source: CsvFile, width: int, copy: Path) -> str:
 
 
 def records(source: CsvFile) -> Iterator[tuple[int, str]]:
-    """From the header on, each record's row number and text. Raises `Malformed`."""
+    """From the header on, each record's row number and text. Raises `Malformed`.
+
+    Privacy: it allows what DuckDB does, spaces after a quote and empty cells past the last, so that whether one
+    row is fatal does not depend on whether another sent the file this way.
+    """
     format, taken, width = source.format, list[str](), 0
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_RECORD))
+
+    padding = re.compile(f"{format.quote} +(?=[{format.delimiter}\r\n]|$)")
 
     def lines(file: IO[str]) -> Iterator[str]:
         for line in islice(file, format.skip, None):
             taken.append(line)
-            yield line
+            yield padding.sub(format.quote, line) if format.quote and f"{format.quote} " in line else line
 
     row = format.skip
     try:
@@ -89,7 +89,7 @@ def records(source: CsvFile) -> Iterator[tuple[int, str]]:
             for row, cells in enumerate(csv.reader(lines(file), strict=True, **_dialect(format)), format.skip + 1):
                 record, width = "".join(taken), width or len(cells)
                 taken.clear()
-                if len(cells) == width or width == 1 > len(cells):
+                if (len(cells) >= width or width == 1) and not any(cells[width:]):
                     yield row, record
                 elif record.strip():
                     cause = f"its header has {width} cells and this row has {len(cells)}"

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
-from functools import partial
-from itertools import islice
+from collections.abc import Collection
 from pathlib import Path
 
 from dither.engines.duck.dialect import text
@@ -13,9 +11,19 @@ from dither.engines.duck.stored import Stored, StoredColumn, paths_sql
 _KEYS = r"list_transform(json_keys(json), lambda key: lower(trim(regexp_replace(nfc_normalize(key), '\s+', ' ', 'g'))))"
 
 
-def objects_sql(path: Path) -> str:
-    options = "format = 'newline_delimited', compression = 'none', hive_partitioning = false"
-    return f"read_json_objects({paths_sql([path])}, {options})"
+#: Half of a surrogate pair, as a program leaves when it cuts an emoji in two, or else something to keep.
+_HALF = r"(\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\\\)|\\u[dD][89a-fA-F]\w\w"
+_LINES = (
+    "columns = {line: 'VARCHAR'}, auto_detect = false, header = false, delim = '\x01', quote = '', escape = '', "
+    "strict_mode = false, compression = 'none', hive_partitioning = false"
+)
+
+
+def _objects(path: Path) -> str:
+    """One row for each line. DuckDB's own JSON reader would fail the file on such a half, which anyone may type."""
+    whole = f"WHEN regexp_matches(line, '\\\\u[dD]') THEN regexp_replace(line, '{_HALF}', '\\1', 'g')"
+    json = f"CASE {whole} WHEN regexp_matches(line, '\\S') THEN line END"
+    return f"(SELECT {json} AS json FROM read_csv({paths_sql([path])}, {_LINES}))"
 
 
 def open_json(path: Path, names: Collection[str]) -> Stored:
@@ -29,18 +37,6 @@ def open_json(path: Path, names: Collection[str]) -> Stored:
         found.append(f"COALESCE(exact[{index + 1}], json_extract(json, '$.*')[{place}]) AS value{index}")
         cells.append(f"value{index} ->> '$' AS raw{index}, NOT starts_with(value{index}, '\"') AS native{index}")
         columns.append(StoredColumn(name, f"raw{index}", saved=True, native=f"native{index}"))
-    lines = f"SELECT json, json_extract(json, [{pointers}]) AS exact FROM {objects_sql(path)}"
+    lines = f"SELECT json, json_extract(json, [{pointers}]) AS exact FROM {_objects(path)}"
     sql = f"(SELECT {', '.join(cells)} FROM (SELECT {', '.join(found)} FROM ({lines}))) AS stored"
-    return Stored(sql, tuple(columns), label=path.name, row_numbers=partial(_row_numbers, path))
-
-
-def numbered_lines(path: Path) -> Iterator[tuple[int, bytes]]:
-    """Those that are not blank."""
-    with path.open("rb") as file:
-        yield from ((number, line) for number, line in enumerate(file, 1) if line.strip())
-
-
-def _row_numbers(path: Path, positions: Sequence[int]) -> list[int]:
-    wanted = set(positions)
-    found = {at: row for at, (row, _) in enumerate(islice(numbered_lines(path), max(wanted)), 1) if at in wanted}
-    return [found[position] for position in positions]
+    return Stored(sql, tuple(columns), label=path.name)

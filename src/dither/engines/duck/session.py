@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dither.engines.base import UNREADABLE
-from dither.engines.duck.csv_files import Malformed, tidy_copy
-from dither.engines.duck.stored import Stored, fingerprint
+from dither.engines.duck.csv_files import tidy_copy
+from dither.engines.duck.stored import Malformed, Stored, fingerprint
 from dither.errors import DitherError
 from dither.policy.model import Table
 
@@ -95,6 +95,6 @@ class DuckSession:
         raise DitherError(
             UNREADABLE,
             f"The source of {reading.name} could not be read to its end.",
-            "It may hold an unclosed quote, a row with too few or too many cells, or text in another encoding. "
+            "It may hold an unclosed quote, a malformed row, or text in another encoding. "
             "To find the row, its owner can run: dither validate",
         )

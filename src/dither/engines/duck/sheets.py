@@ -14,7 +14,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from dither.engines.duck.stored import Stored, StoredColumn, fingerprint, frame_name
+from dither.engines.duck.stored import Malformed, Stored, StoredColumn, fingerprint, frame_name
 from dither.errors import Refusal, suggest
 from dither.policy.model import Workbook, fold
 
@@ -83,6 +83,10 @@ def _with_book(path: Path, work: Callable[[Any], Result]) -> Result:
     raise Refusal("bad_source", f"{path} {cause}.", fix)
 
 
+class _Undecoded(list[str]):
+    """Stands for a row."""
+
+
 def _rows(sheet: Any) -> Iterator[list[Any]]:
     """From the sheet's first row on.
 
@@ -98,7 +102,7 @@ def _rows(sheet: Any) -> Iterator[list[Any]]:
         except BaseException as error:
             if type(error).__name__ not in ("OverflowError", "PanicException"):
                 raise
-            yield ["#VALUE!"] * sheet.width
+            yield _Undecoded(["#VALUE!"] * sheet.width)
 
 
 @lru_cache(maxsize=16)
@@ -110,7 +114,9 @@ def _table(sheet: Any, first: int, places: tuple[int, ...]) -> Any:
     rows = list(islice(_rows(sheet), first, None))
     for (top, column), (bottom, _) in sheet.merged_cell_ranges:
         place, spanned = column - sheet.start[1], rows[top - first : bottom - first + 1]
-        for row in spanned if top >= first and place in places else ():
+        for row in spanned[1:] if top >= first and place in places else ():
+            if isinstance(spanned[0], _Undecoded):  # Other people's rows would lose that value with it.
+                raise Malformed(top + 1, "a date or a duration is millions of years long", "Mend that cell.")
             row[place] = spanned[0][place]
     arrays = {}
     for place in places:

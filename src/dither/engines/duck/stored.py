@@ -29,6 +29,13 @@ class StoredColumn:
     native: str | None = None
 
 
+class Malformed(Exception):
+    """Its text is for the file's owner."""
+
+    def __init__(self, row: int, cause: str, fix: str) -> None:
+        self.row, self.cause, self.fix = row, cause, fix
+
+
 def _counted(positions: Sequence[int]) -> list[int]:
     return list(positions)
 

@@ -1,0 +1,170 @@
+"""Workbooks, JSON Lines and globs."""
+
+import datetime as dt
+import json
+from pathlib import Path
+
+import openpyxl
+import pytest
+from helpers import HUGE, exact, workbook
+from tracing import check_neighbours
+
+import dither
+
+HEADER = ["id", "team", "pay", "start"]
+ROWS = [
+    [1, "red", 1200.5, dt.date(2026, 1, 31)],
+    [2, "blué", 900, dt.date(2026, 2, 1)],
+    [2, "red", None, dt.date(2026, 2, 13)],
+]
+SQL = "SELECT COUNT(*), COUNT(DISTINCT id), SUM(pay), COUNT_IF(team = 'blué'), SUM(DAY(start)) FROM t"
+ANSWER = [pytest.approx((3, 2, 2100.5, 1, 45))]
+AS_TEXT = [["1", " red ", "$1,200.50", "31/01/2026"], *ROWS[1:]]
+BOOKS = {
+    "clean": {"Pay": [HEADER, *ROWS]},
+    "title and margin": {"Pay": [["Payroll"], [], *([None, *row] for row in [HEADER, *ROWS])]},
+    "notes first": {"Notes": [["Exported", "today"]], "Pay": [HEADER, *ROWS]},
+    "wrapped header": {"Pay": [["ID ", "Team\n", "PAY", " start"], *ROWS]},
+    "text among values": {"Pay": [HEADER, *AS_TEXT]},
+    "comma among values": {
+        "Pay": [HEADER, [1, "red", "1199,375", ROWS[0][3]], [2, "blué", 901.125, ROWS[1][3]], ROWS[2]]
+    },
+    "units, gaps and totals": {"Pay": [HEADER, [None, None, "EUR"], ROWS[0], [], *ROWS[1:], ["Total", None, 2100.5]]},
+}
+
+
+def start(cli, name, *options):
+    return cli("init", name, "--person", "id", "--budget", 100 * HUGE, *options)
+
+
+@pytest.mark.parametrize("form", BOOKS)
+def test_a_workbook_gives_the_same_answer_however_it_was_kept(cli, form):
+    workbook("t.xlsx", BOOKS[form])
+    assert start(cli, "t.xlsx")[0] == 0
+    assert exact(dither.open(), SQL) == ANSWER
+
+
+def test_several_sheets_of_people_are_never_picked_from_silently(cli):
+    workbook("t.xlsx", {"Jan": [HEADER, ROWS[0]], "Feb": [HEADER[::-1], *(row[::-1] for row in ROWS[1:])]})
+    status, _, err = start(cli, "t.xlsx")
+    assert status == 2 and "Jan, Feb" in err and "--sheet" in err
+    assert "not read: Feb" in start(cli, "t.xlsx", "--sheet", "jan")[2]
+    policy = Path("dither.toml")
+    policy.write_text(policy.read_text().replace('sheet = "jan"', 'sheet = ["*", "Feb"]'))
+    assert exact(dither.open(), SQL) == ANSWER
+
+
+def test_a_cell_merged_down_a_column_is_in_every_row(cli):
+    workbook(
+        "t.xlsx", {"Pay": [[None, "id", "team"], [None, 1, "red"], [None, 2], [None, 3], [None, 4]]}, merged="C2:C4"
+    )
+    start(cli, "t.xlsx")
+    assert exact(dither.open(), "SELECT COUNT_IF(team = 'red'), COUNT(*) FROM t") == [(3, 4)]
+
+
+@pytest.mark.parametrize(("value", "shown_as"), [(1e10, "[h]:mm"), (-1e300, "yyyy-mm-dd"), (3e6, "yyyy-mm-dd")])
+def test_a_cell_that_the_reader_cannot_decode_fails_nothing_and_moves_nobody_else(cli, value, shown_as):
+    workbook("t.xlsx", {"Pay": [HEADER, ROWS[0], [9, "x", 1, None], *ROWS[1:]]})
+    start(cli, "t.xlsx")
+    book = openpyxl.load_workbook("t.xlsx")
+    book.active["D3"], book.active["D3"].number_format = value, shown_as
+    book.save("t.xlsx")
+    assert exact(dither.open(), SQL + " WHERE id <> 9") == ANSWER
+    assert [each.rows for each in dither.validate().findings] == [("3",)]
+
+
+@pytest.mark.parametrize("content", [b"", b"id,pay\n1,2\n", b"PK\x03\x04 broken"])
+def test_what_is_not_a_workbook_is_refused(cli, content):
+    Path("t.xlsx").write_bytes(content)
+    status, _, err = start(cli, "t.xlsx")
+    assert status == 2 and "not readable as an xlsx workbook" in err
+
+
+def lines(rows, header=HEADER):
+    return "".join(json.dumps(dict(zip(header, row, strict=True)), default=str) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        lines(ROWS),
+        "\ufeff" + lines(ROWS).replace("\n", "\r\n\n"),
+        lines(AS_TEXT),
+        lines(ROWS).replace("\n", "\r", 1).replace("\n", "\r\n \n", 1),
+        lines(ROWS).replace("red", "red\\ud83d \\ud83d\\ude00 \\\\ud83d"),
+        lines(ROWS[:1]) + lines(ROWS[1:], ["ID", " Team", "Pay", "START"]),
+        lines(ROWS).replace(' "pay": null,', ' "more": {"pay": [5]},'),
+    ],
+)
+def test_json_lines_give_the_same_answer_however_they_were_written(cli, text):
+    Path("t.jsonl").write_text(text, encoding="utf-8", newline="")
+    assert start(cli, "t.jsonl")[0] == 0
+    assert exact(dither.open(), SQL) == ANSWER
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [('[{"id": 1}]', "array"), ('{"id": 1}\n\n{"id": \n', "line 3"), ("", "0 keys")],
+)
+def test_what_is_not_json_lines_is_refused_for_its_cause(cli, text, words):
+    Path("t.jsonl").write_text(text, newline="")
+    status, _, err = start(cli, "t.jsonl")
+    assert status == 2 and words in err
+
+
+def test_whether_anyone_has_a_key_in_json_decides_no_refusal(cli):
+    Path("t.jsonl").write_text(lines(ROWS))
+    start(cli, "t.jsonl")
+    Path("t.jsonl").write_text('{"id": 1, "id": 5}\n7\n')
+    assert exact(dither.open(), "SELECT COUNT(pay), COUNT(*) FROM t") == [(0, 1)]
+
+
+def test_a_glob_of_csv_files_is_one_table_and_one_person_is_one_person(cli):
+    Path("t").mkdir()
+    Path("t/jan.csv").write_text(
+        "id,team,pay,start\n1,red,1200.5,2026-01-31\n2,blué,900,2026-02-01\n", encoding="utf-8"
+    )
+    Path("t/feb.csv").write_text("start,ID,team\n2026-02-13,2.0,red\n")
+    assert start(cli, "t/*.csv")[0] == 0
+    assert exact(dither.open(), SQL) == ANSWER
+
+
+@pytest.mark.parametrize("kind", ["csv", "xlsx", "jsonl"])
+def test_a_person_with_odd_cells_changes_no_other_row(cli, monkeypatch, folder, kind):
+    rest = [[i, 'a "b"\r\nc', f"1,{i:03}.5", "31/01/2026"] for i in range(1, 30)]
+    person = [[99, "x", "1.000,5", "01/31/2026"], [99, None, 1e300, 5], [99, True, "(7)", "1 Jan 2026"]]
+    databases = []
+    for name, rows in (("without", rest), ("with", [*person[:1], *rest, *person[1:]])):
+        (folder / name).mkdir()
+        monkeypatch.chdir(folder / name)
+        for written in (rest, rows):  # The policy is drafted once, from the rest.
+            if kind == "xlsx":
+                workbook("t.xlsx", {"Pay": [HEADER, *written]})
+            elif kind == "jsonl":
+                Path("t.jsonl").write_text(lines(written))
+            else:  # The person's rows end otherwise, which sends the whole file the other way through the reader.
+                quoted = (",".join('"' + str(c).replace('"', '""') + '"' for c in row) for row in [HEADER, *written])
+                Path("t.csv").write_text("".join(r + ("\r\n" if '"99"' in r else "\n") for r in quoted), newline="")
+            if written is rest:
+                start(cli, f"t.{kind}")
+        databases.append(dither.open())
+    # A join makes one copy of the source, in which the check can see each person's rows.
+    sql = "SELECT SUM(a.pay), SUM(DAY(a.start)), SUM(LENGTH(a.team)) FROM t a JOIN t b ON a.id = b.id"
+    check_neighbours(*databases, sql, epsilon=100)
+
+
+@pytest.mark.parametrize("odd", ["2,red,1,2026-01-01,", '2,"red" ,1,"2026-01-01" '])
+def test_whether_an_odd_record_is_fatal_does_not_depend_on_another(cli, odd):
+    for end in ("\n", "\r\n"):
+        Path("t.csv").write_text(f"id,team,pay,start\n1,red,1,2026-01-01{end}{odd}\n", newline="")
+        start(cli, "t.csv")
+        assert exact(dither.open(), "SELECT COUNT_IF(team = 'red'), COUNT(start) FROM t") == [(2, 2)]
+
+
+@pytest.mark.parametrize("bad", ['{"id": 3, "pay": ', '{"id": 3, "x": "' + "y" * 3_000_000 + '"}'], ids=len)
+def test_a_line_that_is_not_json_is_never_skipped(cli, bad):
+    Path("t.jsonl").write_text(lines(ROWS))
+    start(cli, "t.jsonl")
+    Path("t.jsonl").write_text(lines(ROWS) + bad + "\n" + lines(ROWS))
+    with pytest.raises(dither.DitherError, match="could not be read"):
+        exact(dither.open(), "SELECT COUNT(*) FROM t WHERE id = 1")

@@ -1,0 +1,129 @@
+"""What the owner is told about their files, and that nobody else is."""
+
+import json
+from pathlib import Path
+
+import pytest
+from helpers import protect, workbook
+
+import dither
+
+POLICY = """
+[budget]
+epsilon = 100
+[tables.t]
+source = "t.csv"
+person = "id"
+max_rows_per_person = 2
+[tables.t.columns]
+id = { type = "text" }
+team = { type = "text", keys = ["red", "blue"] }
+pay = { type = "integer", bounds = [0, 100] }
+town = { type = "text" }
+"""
+GOOD = 'id,team,pay,town\n1,red,5,Ely\n\n2,blue,NA,"two\nlines"\n,,,\n3,red,7,Ely\n'
+
+
+@pytest.fixture
+def ready(cli):
+    Path("dither.toml").write_text(POLICY)
+    Path("t.csv").write_text(GOOD)
+    cli("ledger", "create")
+    return cli
+
+
+def found(*args):
+    return {each.code: (each.count, each.rows) for each in dither.validate(*args).findings}
+
+
+def test_a_good_file_has_no_faults(ready):
+    status, out, _ = ready("validate")
+    assert status == 0 and "NOT FOR PUBLICATION" in out and "3 rows of 3 people" in out
+
+
+@pytest.mark.parametrize(
+    ("more", "code", "rows"),
+    [
+        ("4,red,secret,Ely", "unreadable", [7]),
+        ("4,red,1.5,Ely", "rounded", [7]),
+        (",red,1,Ely\nTotal,,13,", "no_person", [7, 8]),
+        ("4,red,101,Ely\n5,red,-1,Ely\n6,red,100,Ely", "outside_bounds", [7, 8]),
+        ("4,Red,1,Ely\n5,,1,Ely", "outside_keys", [7]),
+        ("3,red,1,Ely\n1,red,1,Ely\n3,red,1,Ely", "over_cap", [6, 7, 9]),
+        ("a,red,1,Ely\nA,red,1,Ely", "id_case", [7, 8]),
+        ("03,red,1,Ely", "id_zeros", [6, 7]),
+        ("4,red,1,ELY", "spelled_otherwise", [7]),
+        ("4,red,1,St\xa0Ives", "hidden_characters", [7]),
+        ("Source: HR,,,", "only_an_id", [7]),
+        ('4,red,1,"Ely\n5,red,1,Ely"', "stray_quote", [7]),
+        ("".join(f"1{i},red,2,Ely\n" for i in range(9)) + "All staff,,30,", "totals_row", [16]),
+    ],
+)
+def test_each_fault_is_counted_and_its_rows_are_numbered_as_in_a_spreadsheet(ready, more, code, rows):
+    Path("t.csv").write_text(GOOD + more + "\n", encoding="utf-8")
+    status, out, _ = ready("validate", "--format", "json")
+    assert status == 1
+    assert [(each["code"], each["count"], each["rows"]) for each in json.loads(out)["findings"]] == [
+        (code, len(rows), list(map(str, rows)))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (GOOD + "4,red\n", "at row 7"),
+        ("Staff\n\n" + GOOD.replace(",", ";"), 'skip = 2 and delimiter = ";"'),
+        (GOOD + '4,red,"1,5",Ely\n', 'decimal = ","'),
+    ],
+)
+def test_a_file_that_is_saved_another_way_is_told_the_cause_and_the_setting(ready, text, words):
+    Path("t.csv").write_text(text)
+    status, out, _ = ready("validate")
+    assert status == 1 and words in " ".join(out.split())
+
+
+def test_rows_are_numbered_in_a_workbook_and_in_json(cli):
+    workbook("a.xlsx", {"S": [["Title"], ["id", "v"], *([i, i * i] for i in range(20)), [], [30, "#DIV/0!"]]})
+    Path("b.jsonl").write_text(
+        "".join(f'{{"id": {i}, "v": {i * i}}}\n' for i in range(20)) + '\n{"id": 30, "v": "x"}\n'
+    )
+    err = cli("init", "a.xlsx", "b.jsonl", "--person", "id", "--budget", 1)[2]
+    assert "Row 24 ('#DIV/0!')" in err and "Row 22 ('x')" in err
+
+
+def test_children_with_no_parent_or_a_shared_one_are_found():
+    tables = {"orders": {"p": [1, 2, 3], "id": [10, 10, 30]}, "lines": {"order_id": [30, 10, 40, 10], "n": [1] * 4}}
+    links = {"lines": {"column": "order_id", "to": "orders.id"}}
+    db = dither.protect(tables, person="p", links=links, budget=dither.Budget(1), ledger=":memory:")
+    assert found(db) == {"no_parent": (1, ("3",)), "shared_key": (2, ("2", "4"))}
+    assert db.remaining.epsilon == 1
+
+
+def test_totals_a_person_and_a_delta_are_checked():
+    rows = {"p": [*range(2000), 7], "x": [3.0] * 2001}
+    db = protect(rows, {"x": {"max_total_per_person": 5}}, dither.Budget(1, 1e-3))
+    assert found(db) == {"over_cap": (2, ("8", "2001")), "large_delta": (0, ())}
+
+
+def test_the_owners_query_warns_and_no_release_ledger_or_program_hears_of_it(ready, capsys, recwarn):
+    sql = "SELECT COUNT(*) AS n FROM t"
+    assert "Warning" not in ready("query", sql, "--epsilon", 1)[2]
+    Path("t.csv").write_text(GOOD + "4,red,secret,Ely\n")
+    status, out, err = ready("query", sql, "--epsilon", 1, "--format", "json")
+    assert status == 0 and '1 cell in "pay"' in err and "dither validate" in err and "secret" not in err
+    assert "cell" not in out and json.loads(out) == dither.open().stored(2).to_dict()
+    assert b"validate" not in Path("dither.ledger").read_bytes()
+    dither.open().query(sql, epsilon=1)
+    assert capsys.readouterr() == ("", "") and not [each for each in recwarn if issubclass(each.category, UserWarning)]
+    assert "Warning" not in ready("query", sql, "--epsilon", 1, "--rehearse")[2]
+    assert "Warning" not in ready("query", sql, "--epsilon", 1000)[2]
+
+
+def test_a_fraction_that_the_sample_missed_still_makes_a_number(cli, monkeypatch):
+    from dither.owner import drafting
+
+    monkeypatch.setattr(drafting, "_SAMPLE_BYTES", 200)
+    Path("t.csv").write_text("id,v\n" + "".join(f"{i},{i}\n" for i in range(2000)) + "Summe,9\n2000,0.5\n")
+    cli("init", "t.csv", "--person", "id", "--budget", 1)
+    assert dither.open().schema()["t"]["columns"]["v"]["type"] == "number"
+    assert found() == {"no_person": (1, ("2002",))}

@@ -4,13 +4,14 @@ import re
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import dither
 from dither.synthetic.example import write_visits
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -19,13 +20,55 @@ def blocks(page, language):
     return found
 
 
-def test_the_readme(cli):
-    write_visits(Path("visits.csv"))
-    for line in blocks("README.md", "sh")[0].splitlines():
-        assert cli(*shlex.split(line)[1:])[0] == 0
+def follow(page, cli):
+    """Run a page's commands and Python in order, and return Python's names."""
     names = {}
-    exec(blocks("README.md", "python")[0], names)
+    for language, block in re.findall(r"^```(sh|python)\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.M | re.S):
+        if language == "python":
+            exec(block, names)
+        else:
+            for line in block.replace("\\\n", "").splitlines():
+                status, _, err = cli(*shlex.split(line, comments=True)[1:])
+                assert status == 0, err
+    return names
+
+
+def test_the_readme(cli):
+    names = follow("README.md", cli)
     assert (names["db"].remaining.epsilon, names["staff"].remaining.epsilon) == (1.5, 2)
+    assert Path("report.html").read_text(encoding="utf-8").count("<svg") == 2
+
+
+def test_the_payroll_tutorial(cli):
+    follow("docs/tutorials/payroll.md", cli)
+    db = dither.open()
+    assert [each.rows for each in dither.validate(db).findings] == [("1204",), ("44",)]
+    assert db.remaining.epsilon == 1 and abs(db.stored(1).rows[-1]["Staff"] - 1200) < 60
+    assert Path("pay.html").exists() and Path("pay.xlsx").exists()
+
+
+def test_the_restaurant_tutorial(cli):
+    first = follow("docs/tutorials/restaurant.md", cli)
+    for made in ("visits.csv", "days.html"):
+        Path(made).unlink()
+    again = follow("docs/tutorials/restaurant.md", cli)
+    assert first["long"] == again["long"] and again["db"].remaining.epsilon == 0
+
+
+def test_the_library_tutorial(cli):
+    names = follow("docs/tutorials/library.md", cli)
+    patron, branch = (
+        np.median(np.abs([each.rows[0]["fines"] for each in names[unit]] - names["truth"].to_numpy()))
+        for unit in ("by_patron", "by_branch")
+    )
+    assert patron < 100 and branch > 2 * patron
+    assert "lifetime total of all releases so far is ε = 12" in names["by_patron"][-1].notes[0]
+
+
+def test_the_budgets_page(cli):
+    cli("example", "fines.csv")
+    Path("dither.toml").write_text(blocks("docs/budgets.md", "toml")[0])
+    assert cli("ledger", "create")[0] == cli("validate")[0] == 0
 
 
 @pytest.fixture
@@ -44,14 +87,17 @@ def test_the_sql_pages(policy, sql):
 
 def test_the_reports_page(policy, cli):
     Path("report.sql").write_text(blocks("docs/reports.md", "sql")[0])
-    for line in "".join(blocks("docs/reports.md", "sh")).splitlines():
-        assert cli(*shlex.split(line)[1:])[0] == 0
-    exec(blocks("docs/reports.md", "python")[0], {})
+    follow("docs/reports.md", cli)
     assert dither.open().remaining.epsilon == 1
+
+
+def test_the_checking_page(policy, cli):
+    follow("docs/checking.md", cli)
+    assert Path("error.html").exists() and dither.open().remaining.epsilon == 3
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\(([\w./]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):
-        text = (page.parent / target if target else page).read_text(encoding="utf-8")
+        text = (page.parent / target if target else page).read_text(encoding="utf-8", errors="replace")
         assert not anchor or f"# {anchor.replace('-', ' ')}\n" in text.lower()

@@ -55,6 +55,13 @@ def test_a_file_gives_the_same_answer_however_it_was_saved(cli, form):
     assert exact(dither.open(), SQL) == [pytest.approx((3, 2, 2100.5, 1, 45))]
 
 
+@pytest.mark.parametrize("form", ["title", "tabs", "header case", "money", "month names", "totals row"])
+def test_a_file_may_be_saved_another_way_after_its_policy_was_drafted(cli, form):
+    start(cli, CLEAN)
+    Path("t.csv").write_text(SAVED_AS[form], encoding="utf-8")
+    assert exact(dither.open(), SQL) == [pytest.approx((3, 2, 2100.5, 1, 45))]
+
+
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
 def test_another_encoding_is_named_and_never_guessed(cli, encoding):
     status, _, err = start(cli, CLEAN, encoding=encoding)

@@ -44,6 +44,16 @@ def test_a_workbook_gives_the_same_answer_however_it_was_kept(cli, form):
     assert exact(dither.open(), SQL) == ANSWER
 
 
+def test_a_workbook_needs_no_settings_and_a_row_that_looks_like_its_header_is_only_a_row(cli):
+    workbook("t.xlsx", {"Notes": [["id"]], "Pay": [["Payroll"], HEADER, *ROWS, ["team", "id"]]})
+    Path("dither.toml").write_text(
+        '[budget]\nepsilon = 1e20\n[tables.t]\nsource = "t.xlsx"\nperson = "id"\n'
+        'columns = { id = { type = "text" }, team = { type = "text" } }'
+    )
+    cli("ledger", "create")
+    assert exact(dither.open(), "SELECT COUNT(*), COUNT_IF(team = 'red') FROM t") == [(4, 2)]
+
+
 def test_several_sheets_of_people_are_never_picked_from_silently(cli):
     workbook("t.xlsx", {"Jan": [HEADER, ROWS[0]], "Feb": [HEADER[::-1], *(row[::-1] for row in ROWS[1:])]})
     status, _, err = start(cli, "t.xlsx")

@@ -72,7 +72,7 @@ def test_each_fault_is_counted_and_its_rows_are_numbered_as_in_a_spreadsheet(rea
     ("text", "words"),
     [
         (GOOD + "4,red\n", "at row 7"),
-        ("Staff\n\n" + GOOD.replace(",", ";"), 'skip = 2 and delimiter = ";"'),
+        ("Staff\n\n" + GOOD.replace(",", ";") + "4;red\n", "at row 9"),
         (GOOD + '4,red,"1,5",Ely\n', 'decimal = ","'),
     ],
 )

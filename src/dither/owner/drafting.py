@@ -46,7 +46,7 @@ class Draft:
 def columns_of(source: Files, engine: DuckDB) -> dict[str, set[Type | None]]:
     """Each column's name, and the types that the source's parts store it as."""
     with closing(engine.cursor()) as db:
-        parts = open_files(source, files_of(source), json_keys(source) if isinstance(source, JsonLines) else (), db)
+        parts = open_files(source, files_of(source), (), json_keys(source) if isinstance(source, JsonLines) else (), db)
     names, found = dict[str, str](), dict[str, set[Type | None]]()
     for part in parts:
         named = [column for column in part.columns if column.name.strip()]
@@ -87,7 +87,7 @@ def draft(path: Path, owners: Sequence[str], times: Sequence[str], reading: Read
         try:
             rows = session.keep(f"FROM ({relation.sql}) WHERE person IS NOT NULL AND ({sampled} OR {nobody})", table)
         except DitherError as error:
-            raise malformed(source) if error.code == UNREADABLE else error from None
+            raise malformed(source, table.names) if error.code == UNREADABLE else error from None
         ids = f"SELECT DISTINCT {names.get(result.owner or '', 0)} FROM {rows} WHERE {nobody} ORDER BY 1"
         missing = tuple(cell for (cell,) in session.fetch(ids))
         _settle(

@@ -10,15 +10,14 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-from dither.engines.duck.csv_files import first_lines, records
+from dither.engines.duck.csv_files import first_lines, located, records
 from dither.engines.duck.sheets import first_rows, sheet_names, sheets_of
 from dither.engines.duck.sources import files_of
-from dither.engines.duck.stored import Malformed
+from dither.engines.duck.stored import TITLE_ROWS, Malformed
 from dither.errors import Refusal, clip
 from dither.policy.model import CsvFile, Files, JsonLines, Workbook, heading
 from dither.policy.sources import DELIMITERS, source_at
 
-_TITLE_ROWS = 30
 _JSON_LINES, _JSON_KEYS = 10_000, 1000
 
 
@@ -39,7 +38,7 @@ def laid_out(path: Path, names: Sequence[str], reading: Reading) -> Files:
     first = files_of(source)[0]
     if isinstance(source, CsvFile):
         format = replace(source.format, encoding=reading.encoding)
-        lines = first_lines(CsvFile(first, format), _TITLE_ROWS)
+        lines = first_lines(CsvFile(first, format), TITLE_ROWS)
         if sum(line.count("\0") for line in lines) > sum(map(len, lines)) / 4:
             raise _wrong_encoding(CsvFile(first, format))
         splits = [
@@ -51,7 +50,7 @@ def laid_out(path: Path, names: Sequence[str], reading: Reading) -> Files:
         return CsvFile(path, replace(format, skip=skip, delimiter=delimiter))
     if isinstance(source, Workbook):
         sheets = reading.sheets or (_only_sheet(first, names),)
-        rows = first_rows(first, sheets_of(first, sheets)[0], _TITLE_ROWS)
+        rows = first_rows(first, sheets_of(first, sheets)[0], TITLE_ROWS)
         return Workbook(path, sheets, _header(rows, names))
     return source
 
@@ -69,7 +68,7 @@ def _has(row: Sequence[str], names: Sequence[str]) -> bool:
 
 
 def sheets_naming(path: Path, names: Sequence[str]) -> list[str]:
-    return [each for each in sheet_names(path) if any(_has(row, names) for row in first_rows(path, each, _TITLE_ROWS))]
+    return [each for each in sheet_names(path) if any(_has(row, names) for row in first_rows(path, each, TITLE_ROWS))]
 
 
 def _only_sheet(path: Path, names: Sequence[str]) -> str:
@@ -81,7 +80,7 @@ def _only_sheet(path: Path, names: Sequence[str]) -> str:
         )
 
     def filled(sheet: str) -> int:
-        return sum(bool(cell) for row in first_rows(path, sheet, _TITLE_ROWS) for cell in row)
+        return sum(bool(cell) for row in first_rows(path, sheet, TITLE_ROWS) for cell in row)
 
     return max(found or sheet_names(path), key=filled, default="")
 
@@ -122,12 +121,12 @@ def _object(file: Path, number: int, line: str) -> dict[str, object]:
     raise Refusal("bad_source", message, "Each line must be one whole object, with nothing around it.")
 
 
-def malformed(source: Files) -> Refusal:
+def malformed(source: Files, known: Sequence[str] = ()) -> Refusal:
     """Why a source could not be read to its end."""
     for file in files_of(source):
         try:
             if isinstance(source, CsvFile):
-                deque(records(CsvFile(file, source.format)), 0)
+                deque(records(located(file, source.format, known)[0]), 0)
             if isinstance(source, JsonLines):
                 deque((_object(file, *each) for each in _numbered(file)), 0)
         except Malformed as flaw:

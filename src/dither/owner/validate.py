@@ -20,9 +20,9 @@ from dither.errors import DitherError, Refusal
 from dither.owner.cell_checks import cell_findings
 from dither.owner.checked import Checked
 from dither.owner.findings import Finding, Validation
-from dither.owner.layout import Reading, laid_out, malformed, sheets_naming
+from dither.owner.layout import malformed, sheets_naming
 from dither.owner.people_checks import people_findings
-from dither.policy.model import Column, CsvFile, Frame, Policy, Table, Workbook
+from dither.policy.model import Column, Frame, Policy, Table, Workbook
 from dither.policy.reader import load_policy
 from dither.runner.database import Database
 
@@ -62,7 +62,7 @@ def _check_family(
         try:
             engine.prepare({table: list(table.columns)})
         except Refusal as refusal:
-            yield Finding(refusal.code, table.name, None, refusal.message, _moved_header(table) or refusal.fix)
+            yield Finding(refusal.code, table.name, None, refusal.message, refusal.fix)
             return
     prepared, checked = engine.prepare({table: list(table.columns) for table in tables}, "rows"), dict[Table, Checked]()
     with prepared.session() as session:
@@ -71,7 +71,7 @@ def _check_family(
                 checked[table] = rows = _read(table, per, prepared, session, checked)
             except DitherError as error:
                 cause = (
-                    malformed(table.source)
+                    malformed(table.source, table.names)
                     if error.code == UNREADABLE and not isinstance(table.source, Frame)
                     else error
                 )
@@ -107,32 +107,11 @@ def _read(
     return Checked(table, relation, owned, session, prepared.dialect)
 
 
-def _owner_names(table: Table) -> list[str]:
-    return [table.owner_column.name] if table.owner_column else []
-
-
-def _moved_header(table: Table) -> str | None:
-    """The settings that would find the header, if they are not the policy's."""
-    source, names = table.source, _owner_names(table) or [table.columns[0].name]
-    if not isinstance(source, CsvFile | Workbook):
-        return None
-    try:
-        found = laid_out(source.path, names, Reading(source.format.encoding if isinstance(source, CsvFile) else ""))
-    except Refusal:
-        return None
-    if isinstance(found, CsvFile) and found != source:
-        delimiter = found.format.delimiter.replace("\t", "\\t")
-        return f'Under [tables.{table.name}.csv], set skip = {found.format.skip} and delimiter = "{delimiter}".'
-    if isinstance(found, Workbook) and found != source:
-        return f'Under [tables.{table.name}.xlsx], set sheet = "{found.sheets[0]}" and skip = {found.skip}.'
-    return None
-
-
 def _unread_sheets(table: Table) -> Iterator[Finding]:
-    if isinstance(table.source, Workbook):
+    if isinstance(table.source, Workbook) and table.owner_column:
         for file in files_of(table.source):
-            read = sheets_of(file, table.source.sheets)
-            if others := [each for each in sheets_naming(file, _owner_names(table)) if each not in read]:
+            read = sheets_of(file, table.source.sheets, table.names)
+            if others := [each for each in sheets_naming(file, [table.owner_column.name]) if each not in read]:
                 problem = f"{file.name} has more sheets that name people, which are not read: {', '.join(others)}."
                 yield Finding("unread_sheets", table.name, None, problem, "If they belong, list them: sheet = [...]")
 

@@ -141,6 +141,10 @@ class Table:
         return self.link.column if self.link and self.link.key == self.link.parent.id_column else self.person
 
     @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
     def owner_column(self) -> Column | None:
         """The column by which a row is someone's."""
         return self.link.column if self.link else self.person

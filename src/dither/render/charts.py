@@ -34,7 +34,7 @@ _THEME = {
         "titleFontSize": 12,
         "gridColor": "#e6e9ed",
     },
-    "legend": {"orient": "bottom", "labelFontSize": 13, "title": None, "columns": 4},
+    "legend": {"orient": "bottom", "labelFontSize": 13, "title": None, "columns": 4, "symbolOpacity": 1},
     "range": {"category": _SERIES},
 }
 _WIDTH, _MOST_BARS, _MOST_POINTS, _FEWEST_POINTS = 330, 60, 5000, 13

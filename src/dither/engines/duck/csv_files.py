@@ -4,27 +4,40 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
 from dither.engines.duck.dialect import text
-from dither.engines.duck.stored import Malformed, Stored, StoredColumn, paths_sql
+from dither.engines.duck.stored import TITLE_ROWS, Malformed, Stored, StoredColumn, find_header, paths_sql
 from dither.errors import Refusal
 from dither.policy.model import CsvFile, CsvFormat
+from dither.policy.sources import DELIMITERS
 
 _LONGEST_RECORD = 2_000_000
 
 
-def open_csv(path: Path, format: CsvFormat) -> Stored:
-    source = CsvFile(path, format)
-    lines = first_lines(source, format.skip + 100)[format.skip :]
-    try:
-        header = next(csv.reader(lines, **_dialect(format)), [])
-    except csv.Error:
-        header = []
+def located(path: Path, format: CsvFormat, known: Collection[str]) -> tuple[CsvFile, list[str]]:
+    """The file with the layout that finds its header, and that header. If none does, with the policy's."""
+    lines = first_lines(CsvFile(path, format), max(format.skip, TITLE_ROWS) + 100)
+
+    def header(layout: CsvFormat) -> list[str]:
+        try:
+            return next(csv.reader(lines[layout.skip :], **_dialect(layout)), [])
+        except csv.Error:
+            return []
+
+    skips, delimiters = range(max(format.skip + 1, TITLE_ROWS)), (format.delimiter, *DELIMITERS)
+    layouts = (replace(format, skip=skip, delimiter=each) for skip in skips for each in delimiters)
+    found = find_header(layouts, header, known) or format
+    return CsvFile(path, found), header(found)
+
+
+def open_csv(path: Path, format: CsvFormat, known: Collection[str]) -> Stored:
+    source, header = located(path, format, known)
     if not header:
         raise Refusal("bad_source", f"{path} has no header row.", "Its first line must name the columns.")
     columns = tuple(StoredColumn(name, f"raw{index}", saved=True) for index, name in enumerate(header))

@@ -100,7 +100,7 @@ class DuckDB:
             return Found([open_frame(self._frames[table.name], db)])
         files, wanted = files_of(table.source), [*columns, *filter(None, [table.id_column])]
         version, names = fingerprint(files), dict.fromkeys(column.name for column in wanted or table.columns)
-        return Found(open_files(table.source, files, names, db), files, version)
+        return Found(open_files(table.source, files, table.names, names, db), files, version)
 
     @contextmanager
     def session(self, found: Mapping[Table, Found]) -> Iterator[DuckSession]:

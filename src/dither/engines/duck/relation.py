@@ -100,7 +100,7 @@ def _find(column: Column, table: Table, part: Stored) -> StoredColumn | None:
 def _absent(column: Column, table: Table) -> Refusal:
     # The source's own names are not listed, in case its first line is a row and not a header.
     message = f'The source of {table.name} has no column "{column.name}".'
-    fix = "Check its header against the policy's column names, skip, and delimiter or sheet: dither validate"
+    fix = "Check its header against the policy's columns and encoding. If it is below row 30, set skip."
     return Refusal("bad_source", message, fix)
 
 

@@ -1,20 +1,20 @@
 """The sheets of an xlsx workbook.
 
-A sheet is compressed as a whole, so it is decoded to find its header. No row below that is looked at
-until a statement reads it.
+A sheet is compressed as a whole, so it is decoded to find its header. No row below that has a say in
+anything until a statement reads it.
 """
 
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from dither.engines.duck.stored import Malformed, Stored, StoredColumn, fingerprint, frame_name
+from dither.engines.duck.stored import TITLE_ROWS, Malformed, Stored, StoredColumn, find_header, fingerprint, frame_name
 from dither.errors import Refusal, suggest
 from dither.policy.model import Workbook, fold
 
@@ -35,22 +35,26 @@ def first_rows(path: Path, name: str, count: int) -> list[list[str]]:
     return [[_spelled(cell) or "" for cell in row] for row in islice(_rows(_sheet(path, name)), count)]
 
 
-def sheets_of(path: Path, patterns: Sequence[str]) -> list[str]:
-    """Each sheet that a pattern names, once. With none, the first."""
+def sheets_of(path: Path, patterns: Sequence[str], known: Collection[str] = ()) -> list[str]:
+    """Each sheet that a pattern names, once. With none, the first that has a header of the `known` columns."""
     names, chosen = sheet_names(path), dict[str, None]()
-    for pattern in patterns or [names[0] if names else "*"]:
+    top = ((name, row) for name in names for row in first_rows(path, name, TITLE_ROWS))
+    for pattern in patterns or (find_header(top, lambda place: place[1], known) or [*names, "*"])[:1]:
         if not (found := [name for name in names if fnmatchcase(fold(name), fold(pattern))]):
             raise Refusal("bad_source", f'{path.name} has no sheet "{pattern}".', suggest(pattern, names, "sheets"))
         chosen |= dict.fromkeys(found)
     return list(chosen)
 
 
-def open_sheets(path: Path, source: Workbook) -> list[Stored]:
-    return [_open_sheet(path, name, source.skip) for name in sheets_of(path, source.sheets)]
+def open_sheets(path: Path, source: Workbook, known: Collection[str]) -> list[Stored]:
+    return [_open_sheet(path, name, source.skip, known) for name in sheets_of(path, source.sheets, known)]
 
 
-def _open_sheet(path: Path, name: str, skip: int) -> Stored:
-    header, label = (first_rows(path, name, skip + 1)[skip:] or [[]])[0], f'{path.name}, sheet "{name}"'
+def _open_sheet(path: Path, name: str, skip: int, known: Collection[str]) -> Stored:
+    rows, label = first_rows(path, name, max(skip + 1, TITLE_ROWS)), f'{path.name}, sheet "{name}"'
+    found = find_header(range(len(rows)), rows.__getitem__, known)
+    skip = skip if found is None else found
+    header = rows[skip] if skip < len(rows) else []
     if not any(header):
         fix = f"Row {skip + 1} must name the columns. If another does, set sheet and skip in the policy."
         raise Refusal("bad_source", f"{label}, has no header row.", fix)

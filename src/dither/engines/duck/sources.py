@@ -35,13 +35,15 @@ def size_of(source: Files) -> int:
     return sum(file.stat().st_size for file in files_of(source))
 
 
-def open_files(source: Files, files: list[Path], names: Collection[str], db: duckdb.DuckDBPyConnection) -> list[Stored]:
-    """The source's parts. JSON has no header, so its columns are the `names` asked for."""
+def open_files(
+    source: Files, files: list[Path], known: Collection[str], wanted: Collection[str], db: duckdb.DuckDBPyConnection
+) -> list[Stored]:
+    """The source's parts. A header is found by the `known` columns. JSON has none, so it gives those `wanted`."""
     match source:
         case CsvFile():
-            return [open_csv(file, source.format) for file in files]
+            return [open_csv(file, source.format, known) for file in files]
         case Workbook():
-            return [part for file in files for part in open_sheets(file, source)]
+            return [part for file in files for part in open_sheets(file, source, known)]
         case JsonLines():
-            return [open_json(file, names) for file in files]
+            return [open_json(file, wanted) for file in files]
     return open_parquet(source, files, db)

@@ -5,16 +5,19 @@ from __future__ import annotations
 import glob
 import itertools
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 
 from dither.engines.duck.dialect import text
-from dither.policy.model import CsvFile
+from dither.policy.model import CsvFile, heading
 
+Place = TypeVar("Place")
+#: How far down a header is looked for.
+TITLE_ROWS = 30
 _frames = itertools.count()
 
 
@@ -53,6 +56,20 @@ class Stored:
     #: For its owner: what it is called, and the numbers that its rows, counted from 1, have in a spreadsheet.
     label: str = ""
     row_numbers: Callable[[Sequence[int]], list[int]] = _counted
+
+
+def find_header(places: Iterable[Place], cells: Callable[[Place], list[str]], known: Collection[str]) -> Place | None:
+    """The first place whose cells name all of the policy's columns or, failing that, the most, and at least two.
+
+    Privacy: the search stops at a whole header, so the rows below one have no say.
+    """
+    names, best, most = set(map(heading, known)), None, 1
+    for place in places if names else ():
+        if (count := len(names.intersection(map(heading, cells(place))))) == len(names):
+            return place
+        if count > most:
+            best, most = place, count
+    return best
 
 
 def frame_name() -> str:

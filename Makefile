@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint accuracy intervals standard speed
+.PHONY: demo test lint accuracy intervals standard files speed
 
 demo: .venv/installed
 	@$(BIN)/dither demo
@@ -20,7 +20,7 @@ lint: .venv/installed-dev
 accuracy: .venv/installed
 	$(BIN)/python benchmarks/accuracy.py $(ARGS)
 
-intervals standard: .venv/installed
+intervals standard files: .venv/installed
 	$(BIN)/python benchmarks/$@.py $(ARGS)
 
 speed: .venv/installed benchmarks/.work/installed

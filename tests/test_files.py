@@ -62,7 +62,7 @@ def test_a_file_may_be_saved_another_way_after_its_policy_was_drafted(cli, form)
     assert exact(dither.open(), SQL) == [pytest.approx((3, 2, 2100.5, 1, 45))]
 
 
-@pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "windows-1252", "gb18030"])
 def test_another_encoding_is_named_and_never_guessed(cli, encoding):
     status, _, err = start(cli, CLEAN, encoding=encoding)
     assert status == 2 and "--encoding" in err
@@ -78,6 +78,8 @@ def test_another_encoding_is_named_and_never_guessed(cli, encoding):
         ("id;v\n1;1.200\n2;900\n", "1.200"),
         ("id,v\n1,5\n2,6\n3,six\n", "six"),
         ("id,v\n1,1-2-20\n", "1-2-20"),
+        ("id,v\n1,2.500 €\n2,950 €\n", "--decimal"),
+        ("id,v\n1,100.00 CR\n2,100.00\n", "CR"),
     ],
 )
 def test_an_ambiguous_column_stays_text_and_init_says_why(cli, text, words):
@@ -94,6 +96,7 @@ def test_an_ambiguous_column_stays_text_and_init_says_why(cli, text, words):
         ('"$1,200"', [], "v = 1200"),
         ("25%", [], "v = 0.25"),
         ("12 kg", [], "v = 12"),
+        ("37:30:00", [], "v = 37.5"),
         ("007", [], "v = '007'"),
         ("1", ["--keys", "v=1,A"], "v = '1'"),
         ("01/02/2026", ["--dates", "month-first"], "MONTH(v) = 1"),

@@ -35,8 +35,8 @@ def at_terminal(arguments, *answers):
 
 def test_init_asks_in_plain_words_and_again_after_a_bad_answer(folder):
     Path("t.csv").write_text(ROWS)
-    answers = ["nobody", "1", "point", "day", "", "team", "red, blue", "Pay", "9, 1", "0, 5000", "month", ""]
-    status, shown = at_terminal(["-m", "dither", "init", "t.csv"], *answers, "-1", "20", "no", "", "")
+    answers = ["nobody", "1", "point", "day", "", "team", "red, blue", "Pay", "£0", "-1", "5,000", "month", ""]
+    status, shown = at_terminal(["-m", "dither", "init", "t.csv"], *answers, "-1", "20", "no", "", "", "")
     assert status == 0
     for words in (
         "Who is protected?",

@@ -46,9 +46,11 @@ def test_a_good_file_has_no_faults(ready):
     [
         ("4,red,secret,Ely", "unreadable", [7]),
         ("4,red,1.5,Ely", "rounded", [7]),
-        (",red,1,Ely\nTotal,,13,", "no_person", [7, 8]),
+        (",red,1,Ely\nTotal,,13,\nSales Total,,5,", "no_person", [7, 8, 9]),
         ("4,red,101,Ely\n5,red,-1,Ely\n6,red,100,Ely", "outside_bounds", [7, 8]),
-        ("4,Red,1,Ely\n5,,1,Ely", "outside_keys", [7]),
+        ("4,Red,1,Ely", "outside_keys", [7]),
+        ("5,,1,Ely", "no_key", [7]),
+        ("1.23451E+15,red,1,Ely", "id_rounded", [7]),
         ("3,red,1,Ely\n1,red,1,Ely\n3,red,1,Ely", "over_cap", [6, 7, 9]),
         ("a,red,1,Ely\nA,red,1,Ely", "id_case", [7, 8]),
         ("03,red,1,Ely", "id_zeros", [6, 7]),
@@ -63,9 +65,8 @@ def test_each_fault_is_counted_and_its_rows_are_numbered_as_in_a_spreadsheet(rea
     Path("t.csv").write_text(GOOD + more + "\n", encoding="utf-8")
     status, out, _ = ready("validate", "--format", "json")
     assert status == 1
-    assert [(each["code"], each["count"], each["rows"]) for each in json.loads(out)["findings"]] == [
-        (code, len(rows), list(map(str, rows)))
-    ]
+    findings = {each["code"]: (each["count"], each["rows"]) for each in json.loads(out)["findings"]}
+    assert findings.pop(code) == (len(rows), list(map(str, rows))) and set(findings) <= {"no_key"}
 
 
 @pytest.mark.parametrize(
@@ -89,6 +90,12 @@ def test_rows_are_numbered_in_a_workbook_and_in_json(cli):
     )
     err = cli("init", "a.xlsx", "b.jsonl", "--person", "id", "--budget", 1)[2]
     assert "Row 24 ('#DIV/0!')" in err and "Row 22 ('x')" in err
+
+
+def test_a_workbooks_formulas_and_merged_amounts_are_pointed_out(cli):
+    workbook("a.xlsx", {"S": [["id", "v"], [1, 5], [1], [2, "=1+1"]]}, merged="B2:B3")
+    cli("init", "a.xlsx", "--person", "id", "--budget", 1)
+    assert found() == {"uncalculated": (0, ()), "merged_number": (1, ("2",))}
 
 
 def test_children_with_no_parent_or_a_shared_one_are_found():

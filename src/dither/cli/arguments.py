@@ -114,7 +114,7 @@ def _add_init(sub: argparse._SubParsersAction[_Parser]) -> None:
     _amount(init, "--budget", "the epsilon that all releases together may ever spend", required=False)
     for flag, metavar, help in (
         ("--person", "COL", "the column that says whose row it is; repeat it if files name it differently"),
-        ("--keys", "COL=a,b", "the groups to publish"),
+        ("--keys", "COL=a,b", "the groups to publish; put one that holds a comma in double quotes"),
         ("--bounds", "COL=0,100", "limits known in advance"),
         ("--time", "COL", "with --per: the column that dates each row"),
         ("--link", "lines.order_id=orders.id", "for a child table"),
@@ -124,7 +124,9 @@ def _add_init(sub: argparse._SubParsersAction[_Parser]) -> None:
     init.add_argument("--per", choices=PERIODS, help="give the budget anew for the rows of each period")
     init.add_argument("--public", action="append", default=[], type=Path, metavar="FILE", help="one not about people")
     init.add_argument("--max-rows-per-person", type=int, metavar="N", help="scale down anyone with more rows")
-    init.add_argument("--encoding", choices=ENCODINGS, default="utf-8", help="of CSV files (default: utf-8)")
+    init.add_argument(
+        "--encoding", choices=ENCODINGS, default="utf-8", metavar="NAME", help="of CSV files, such as windows-1252"
+    )
     init.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ',', if cells leave it open")
     init.add_argument("--dates", choices=("day-first", "month-first"), help="if cells leave it open")
     init.set_defaults(run=_owners("init"))

@@ -4,10 +4,13 @@ as a group or a bound, since those become public."""
 from __future__ import annotations
 
 import csv
+import math
+import re
 import sys
 import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -20,7 +23,6 @@ from dither.errors import Refusal, clip, suggest
 from dither.owner.drafting import Draft, columns_of
 from dither.owner.init import Choices, drafted
 from dither.owner.layout import laid_out
-from dither.policy.columns import read_column
 from dither.policy.model import Column, heading
 
 Answer = TypeVar("Answer")
@@ -36,9 +38,20 @@ class Interview:
 
     def __init__(self, choices: Choices, engine: DuckDB) -> None:
         self._choices, self._engine = choices, engine
+        #: A column keeps its number in every question.
+        self._names: list[str] = []
 
     def run(self, budget: Budget | None, delta: str | None, per: Per | None) -> tuple[Choices, Budget]:
         _tell("A few questions, and then Dither writes dither.toml, which you can edit. Ctrl-C stops.")
+        given = self._choices
+        while True:
+            self._choices = given
+            chosen = self._questions(budget, delta, per)
+            _tell(self._summary(chosen))
+            if _pick("Write this policy? With no, the questions start again.", ["yes", "no"], "yes") == "yes":
+                return self._choices, chosen
+
+    def _questions(self, budget: Budget | None, delta: str | None, per: Per | None) -> Budget:
         if not self._choices.people:
             self._who()
         columns = self._columns()
@@ -50,9 +63,16 @@ class Interview:
             self._bounds([each for each in columns if each.type in ("integer", "number")])
         if budget is None:
             per = self._period([each for each in columns if each.type in ("date", "timestamp")], per)
-            return self._choices, _budget(delta or (_DELTA if unlisted else None), per)
+            return _budget(delta or (_DELTA if unlisted else None), per)
         _tell(*meaning(budget))
-        return self._choices, budget
+        return budget
+
+    def _summary(self, budget: Budget) -> str:
+        choices = self._choices
+        lines = [f"One person is all the rows with the same {' or '.join(choices.people)}."]
+        lines += [f"The groups of {name} are: {'; '.join(keys)}" for name, keys in choices.keys.items()]
+        lines += [f"{name} runs from {' to '.join(ends)}." for name, ends in choices.bounds.items()]
+        return "\n".join([*lines, f"The budget is {budget}."])
 
     def _choose(self, **settings: Any) -> None:
         self._choices = replace(self._choices, **settings)
@@ -77,6 +97,7 @@ class Interview:
             answer: Any = answers[_pick(question.format(example), list(answers))]
             self._choose(reading=replace(self._choices.reading, **{setting: answer}))
         found = drafts() if any(each.unsure for each in found) else found
+        self._names = list(dict.fromkeys(column.name for each in found for column in each.columns))
         return list({c.name: c for each in found for c in each.columns if c.name != each.owner}.values())
 
     def _groups(self, columns: list[Column]) -> bool:
@@ -85,9 +106,9 @@ class Interview:
             "Which groups will you publish? The groups that exist can give someone away, as a department of one does. "
             "So list them from what is public, such as an organisation chart, and not by reading the file."
         )
-        chosen = _several("Which columns will you group by?", columns)
+        chosen = _several("Which columns will you group by?", columns, self._names)
         for column in chosen:
-            question = f'List the groups of "{column.name}", with commas. Or leave it, and only large ones will appear.'
+            question = f'List the groups of "{column.name}", with commas. With none, only large ones will appear.'
             if keys := _ask(question, listed):
                 self._choose(keys={**self._choices.keys, column.name: keys})
         return len(self._choices.keys) < len(chosen)
@@ -101,15 +122,10 @@ class Interview:
                 "such limit: it would be published. Values outside are held to the limits. With none, Dither spends "
                 "some of each answer's budget to find their size, which takes a few hundred people."
             )
-        for column in _several("For which columns do you know limits?", numbers):
-
-            def checked(text: str, name: str = column.name) -> list[str]:
-                if ends := listed(text):
-                    read_column(name, {"type": "number", "bounds": ends}, name)
-                return ends
-
-            if ends := _ask(f'The lowest and highest "{column.name}", such as 0, 150000', checked):
-                self._choose(bounds={**self._choices.bounds, column.name: ends})
+        for column in _several("For which columns do you know limits?", numbers, self._names):
+            low = _ask(f'The lowest that "{column.name}" can be:', _number)
+            high = _ask(f'The highest that "{column.name}" can be:', partial(_number, above=float(low)))
+            self._choose(bounds={**self._choices.bounds, column.name: [low, high]})
 
     def _period(self, dates: list[Column], per: Per | None) -> Per | None:
         if dates and per is None and self._choices.max_rows_per_person != 1:
@@ -121,7 +137,7 @@ class Interview:
             per = None if answer == "ever" else cast(Per, answer)
         if dates and per and not self._choices.times:
             names = [each.name for each in dates]
-            self._choose(times=[_pick("Which column dates each row?", names, names[0])])
+            self._choose(times=[_pick("Which column dates each row?", names, names[0], self._names)])
         return per
 
 
@@ -143,31 +159,48 @@ def _budget(delta: str | None, per: Per | None) -> Budget:
             return budget
 
 
-def _pick(question: str, options: Sequence[str], default: str | None = None) -> str:
-    return _ask(
-        f"{question}\n{_menu(options)}" + f"  [{default}]" * bool(default), lambda t: _named(t or default, options)
-    )
+def _number(text: str, above: float = -math.inf) -> str:
+    """With any currency's sign, and commas between thousands, left out."""
+    found = re.fullmatch(r"[^\w.-]*(-?[0-9]{1,3}(,[0-9]{3})+|-?[0-9]+)([.][0-9]+)?\W*", text)
+    if not found:
+        raise Refusal("usage", "Give one number, such as 15000 or 0.5.")
+    if float(number := found[1].replace(",", "") + (found[3] or "")) <= above:
+        raise Refusal("usage", f"It must be above the lowest, {above:g}.")
+    return number
 
 
-def _several(question: str, columns: list[Column]) -> list[Column]:
+def _pick(question: str, options: Sequence[str], default: str | None = None, among: Sequence[str] = ()) -> str:
+    menu = _menu(options, among)
+    shown = _shown(menu) + f"  [Enter: {default}]" * bool(default)
+    return _ask(f"{question}\n{shown}", lambda text: _named(text or default or "", menu))
+
+
+def _several(question: str, columns: list[Column], among: Sequence[str]) -> list[Column]:
     by_name = {each.name: each for each in columns}
-    question = f"{question} Give names or numbers, with commas, or none.\n{_menu(list(by_name))}"
-    names = _ask(question, lambda text: [_named(each, list(by_name)) for each in listed(text)]) if columns else []
-    return [by_name[name] for name in dict.fromkeys(names)]
+    menu = _menu(list(by_name), among)
+
+    def read(text: str) -> list[str]:
+        return [] if text.lower() == "none" else [_named(each, menu) for each in listed(text)]
+
+    question = f"{question} Give names or numbers, with commas. For none, press Enter.\n{_shown(menu)}"
+    return [by_name[name] for name in dict.fromkeys(_ask(question, read) if columns else [])]
 
 
-def _menu(options: Sequence[str]) -> str:
-    return "  " + "  ".join(f"({number})\xa0{option}" for number, option in enumerate(options, 1))
+def _menu(options: Sequence[str], among: Sequence[str]) -> dict[str, str]:
+    return {str(number): each for number, each in enumerate(among or options, 1) if each in options}
 
 
-def _named(answer: str | None, options: Sequence[str]) -> str:
+def _shown(menu: dict[str, str]) -> str:
+    return "  " + "  ".join(f"({number})\xa0{option}" for number, option in menu.items())
+
+
+def _named(answer: str, menu: dict[str, str]) -> str:
     """By its name, its number, or a start that only it has."""
-    given = heading(answer or "")
-    known = {str(number): each for number, each in enumerate(options, 1)} | {heading(each): each for each in options}
-    starts = [each for each in options if given and heading(each).startswith(given)]
+    given, known = heading(answer), menu | {heading(each): each for each in menu.values()}
+    starts = [each for each in menu.values() if given and heading(each).startswith(given)]
     if given in known or len(starts) == 1:
         return known.get(given) or starts[0]
-    raise Refusal("usage", f'"{clip(given)}" is not one of them.', suggest(given, options, "choices"))
+    raise Refusal("usage", f'"{clip(given)}" is not one of them.', suggest(given, menu.values(), "choices"))
 
 
 def _ask(question: str, read: Callable[[str], Answer]) -> Answer:
@@ -180,7 +213,7 @@ def _ask(question: str, read: Callable[[str], Answer]) -> Answer:
         try:
             return read(line.strip())
         except Refusal as refusal:
-            say(str(refusal).removeprefix("In the policy, "))
+            say(str(refusal))
 
 
 def _tell(*paragraphs: str) -> None:

@@ -53,7 +53,10 @@ def init(options: Namespace) -> None:
     parts = [schema_text(policy), *(_filled(f"Warning: {warning}") for warning in made.warnings), repr(made.validation)]
     for part in [*parts, *map(_filled, [] if asks else meaning(budget))]:
         say(" ", *(line or " " for line in part.splitlines()))
-    sql = shlex.quote(f"SELECT COUNT(*) AS n FROM {policy.tables[0].name}")
+    table = policy.tables[0]
+    key = next(('"' + each.name.replace('"', '""') + '"' for each in table.columns if each.keys), None)
+    count = f"COUNT(*) AS n FROM {table.name}"
+    sql = shlex.quote(f"SELECT {key}, {count} GROUP BY {key}" if key else f"SELECT {count}")
     terms = f"--{budget.currency} {float(budget.amount) / 10:.2g}" + (
         f" --period {EXAMPLES[budget.per]}" if budget.per else ""
     )

@@ -10,7 +10,7 @@ from dither.owner.checked import Checked
 from dither.owner.findings import Finding
 from dither.policy.model import Column, CsvFile
 
-_UNSEEN = r"[\x{a0}\x{202f}\x{200b}\x{200e}\x{200f}\x{2060}\x{feff}\x00-\x08\x0e-\x1f]"
+_UNSEEN = r"[\x{a0}\x{202f}\x{200b}\x{200e}\x{200f}\x{2060}\x{feff}\x00-\x08\x0e-\x1f\x80-\x9f]"
 
 
 def cell_findings(rows: Checked) -> Iterator[Finding]:
@@ -60,6 +60,9 @@ def _outside(rows: Checked, column: Column) -> Iterator[Finding]:
         where = f"CAST({name} AS VARCHAR) <> '' AND {name} NOT IN (SELECT listed FROM ({keys}) AS keys)"
         problem = "with a value that is not among the keys, which GROUP BY leaves out."
         yield from rows.find("outside_keys", column, where, problem, f"Mend any misspellings. {fitting}", name)
+        where = f"COALESCE(CAST({name} AS VARCHAR), '') = '' AND {name}_doubt IS NULL"
+        fix = "If a group is written only on the first row of its block, fill it down."
+        yield from rows.find("no_key", column, where, "with no value, which GROUP BY leaves out.", fix)
 
 
 def _text(rows: Checked, column: Column) -> Iterator[Finding]:
@@ -67,8 +70,9 @@ def _text(rows: Checked, column: Column) -> Iterator[Finding]:
     values = rows.session.keep(f"SELECT {name} AS spelling, count(*) AS times FROM {rows.counted} GROUP BY 1")
     spellings = f"{name} IN (SELECT spelling FROM {values} AS spellings WHERE {{}})".format
     problem = "with a no-break space or a hidden character, so that text typed in a query will not match it."
+    fix = "Retype it. If letters or signs look wrong too, the file has another encoding, such as windows-1252."
     yield from rows.find(
-        "hidden_characters", column, spellings(f"regexp_matches(spelling, '{_UNSEEN}')"), problem, "Retype it.", name
+        "hidden_characters", column, spellings(f"regexp_matches(spelling, '{_UNSEEN}')"), problem, fix, name
     )
     if not column.keys:
         alike = "regexp_replace(translate(lower(spelling), '‘’“”–—', '''''\"\"--'), '\\s+', ' ', 'g')"

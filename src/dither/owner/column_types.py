@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from dither.engines.base import Session
 from dither.engines.duck.cells import cell_sql
 from dither.engines.duck.dialect import text
-from dither.engines.duck.spellings import CURRENCY
+from dither.engines.duck.spellings import CURRENCY, HOURS
 from dither.engines.duck.stored import StoredColumn
 from dither.errors import clip
 from dither.policy.columns import SERIAL
@@ -66,11 +67,14 @@ class Cells:
             "bool_and(TRY_CAST(cell AS DOUBLE) IS NOT NULL) "
             f"FROM (SELECT cell, regexp_extract(cell, '{_UNIT}', ['a', 'b', 'c']) AS found FROM {self._sample})"
         )
+        if unit and re.fullmatch("[a-zA-Z]+", unit) and not self._is_a_unit(unit):
+            unit = None
         formats = [None, *_ONE_WAY, *_EITHER_WAY, *map(_swapped, _EITHER_WAY), *_COARSE * period]
         options = [Column(name, "timestamp", format=each) for each in formats] * (period or bool(digits and not plain))
         if not period:
             options += [Column(name, "time"), Column(name, "boolean")]
             options += [Column(name, "number", decimal=mark, unit=unit) for mark in ".," if digits]
+            options += [Column(name, "number", unit=HOURS)] * bool(digits and not plain)
         # Most options fail on a sample, and so need not be tried on the rest.
         sampled = dict(zip(options, self._shares([_reads(each) for each in options], self._sample), strict=True))
         if not (most := max(sampled.values())):
@@ -89,8 +93,13 @@ class Cells:
             return self._numbers(best)
         return self._moments(best) if best.type == "timestamp" else Guess(best)
 
+    def _is_a_unit(self, word: str) -> bool:
+        """A word beside only some numbers may change what they mean, as CR does."""
+        (share,) = self._shares([f"native OR contains(cell, {text(word)})"], self._sample)
+        return share >= _ENOUGH and word.upper() not in ("CR", "DR")
+
     def _as_text(self, nearest: Column | None, example: str | None = None) -> Guess:
-        looks = "regexp_full_match(cell, '[^a-zA-Z]*\\pN[^a-zA-Z]*')"
+        looks = "regexp_full_match(cell, '([A-Z][a-z]?[.]? )?[^a-zA-Z]*\\pN[^a-zA-Z]*')"
         shares = self._shares([looks, _reads(nearest) if nearest else "FALSE"], self._sample)
         if max(shares) < 0.5:
             return Guess(Column(self._name, "text"))
@@ -104,17 +113,11 @@ class Cells:
         )
 
     def _numbers(self, best: Column) -> Guess:
-        if (
-            best.unit
-            and best.unit.isalpha()
-            and self._shares([f"contains(cell, {text(best.unit)})"], self._all)[0] < 0.5
-        ):
-            best = replace(best, unit=None)  # A word in a few cells is no unit, and may change what they mean.
         marks = {mark: replace(best, decimal=mark) for mark in ".,"}
         guess = self._either("decimal", marks)
-        if guess.example and best.unit and best.unit[-1] in "$£":
+        if "," in (guess.example or "") and best.unit in ("$", "US$", "£"):
             guess = replace(guess, proven=".", example=None)
-        money = best.unit and not best.unit.islower()
+        money = best.unit and not re.fullmatch("[a-z]+", best.unit)
         fractions = self._shares([f"{_value(each)} % 1 <> 0" for each in marks.values()], self._all)
         options = {
             mark: replace(each, type="number" if money or fraction else "integer")

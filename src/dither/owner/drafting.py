@@ -5,6 +5,7 @@ Only names, types and spellings come out of here. Keys and bounds are never take
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
@@ -23,7 +24,10 @@ from dither.owner.layout import Reading, json_keys, laid_out, malformed
 from dither.policy.model import Column, CsvFile, Files, JsonLines, ParquetFiles, Table, Type, heading
 
 #: More ways to say "total" than a query knows by itself.
-_TOTALS = "(?i)((grand|sub)[ -]?)?(totals?|totale|totaal|summe?|gesamt)(:| .*)?"
+_TOTALS = (
+    "(?i)((grand|sub)[ -]?)?(totals?|totale|totaal|summe?|gesamt)(:| .*)?"
+    "|(.* )?(average|(zwischen|gesamt)?(summe|ergebnis)|totalt|razem|celkem|итого|всего):?|.*(合計|小計|合计|小计|集計)"
+)
 #: Types are guessed from about this much of a file, spread over all of it. `validate` then reads every cell.
 _SAMPLE_BYTES = 4_000_000
 
@@ -139,13 +143,13 @@ def _settle(result: Draft, guesses: list[Guess], reading: Reading) -> None:
         proven = {each.proven for each in guesses if each.setting == setting and each.proven}
         agreed[setting] = getattr(reading, setting) or (proven.pop() if len(proven) == 1 else None)
     result.decimal = agreed["decimal"]
-    # Where commas part the cells, 1.234 is what programs write. Elsewhere it may be a thousand and more.
+    # Where commas part the cells, a bare 1.234 is what programs write. Elsewhere it may be a thousand and more.
     commas = isinstance(result.source, CsvFile) and result.source.format.delimiter == ","
     for guess in guesses:
         column, warning = guess.column, guess.warning
         if guess.setting and (answer := guess.proven or agreed[guess.setting]):
             column = guess.options[answer]
-        elif guess.setting and guess.example and not (commas and guess.setting == "decimal" and "." in guess.example):
+        elif guess.setting and guess.example and not (commas and re.fullmatch(r"-?[0-9]+[.][0-9]{3}", guess.example)):
             result.unsure.setdefault(guess.setting, guess.example)
             column, warning = Column(column.name, "text"), _unsure(guess)
         if column.type in ("integer", "number") and column.name != result.owner:

@@ -22,6 +22,7 @@ from dither.policy.model import Policy, fold
 from dither.policy.reader import parse_policy
 
 POLICY_NAME = "dither.toml"
+_FEW_PEOPLE = 30
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,13 @@ def init(folder: Path, choices: Choices, budget: Cost, engine: DuckDB) -> Initia
             each.columns = [replace(c, type="number") if (name, c.name) in rounded else c for c in each.columns]
         document, policy, validation = written()
     check_delta(budget.delta, validation.people)
+    for table in policy.tables:
+        rows, people = validation.sizes.get(table.name, (0, None))
+        if table.person and people and people < min(_FEW_PEOPLE, rows / 3):
+            warnings.append(
+                f'{table.name} has {rows:,} rows of only {people} people. If "{table.person.name}" does not tell '
+                "people apart, change person in the policy. If it does, expect very noisy answers."
+            )
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(document)
@@ -124,7 +132,8 @@ def drafted(folder: Path, choices: Choices, engine: DuckDB) -> dict[str, tuple[d
 
 
 def _already_there(path: Path) -> Refusal:
-    return Refusal("policy_exists", f"There is already a policy at {path}.", "Edit it; init never replaces one.")
+    fix = "Edit it; init never replaces one. If dither ledger shows no release, you can delete both and start again."
+    return Refusal("policy_exists", f"There is already a policy at {path}.", fix)
 
 
 def _links(tables: Sequence[str], given: Mapping[str, str]) -> dict[str, dict[str, str]]:

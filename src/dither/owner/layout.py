@@ -147,6 +147,6 @@ def _wrong_encoding(source: CsvFile) -> Refusal:
     return Refusal(
         "bad_source",
         f"{source.path.name} is not text in {source.format.encoding}.",
-        "Save it as CSV in UTF-8, or name its encoding: --encoding latin-1 or --encoding utf-16 for init, "
-        "or encoding in the policy.",
+        "Save it as CSV in UTF-8, or name its encoding: --encoding for init, or encoding in the policy. Excel saves "
+        "windows-1252 in western Europe and the Americas; docs/files.md lists the others.",
     )

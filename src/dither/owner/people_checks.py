@@ -10,6 +10,7 @@ from dither.policy.model import Column
 
 #: Values are divided by this before they are summed, so that no sum overflows.
 _VAST = 1e30
+_ROUNDED_ID = "^[0-9][.,][0-9]{1,9}[eE][+][1-9][0-9]$"
 
 
 def people_findings(rows: Checked) -> Iterator[Finding]:
@@ -93,4 +94,7 @@ def _spellings_of_ids(rows: Checked) -> Iterator[Finding]:
     problem = "with ids that differ only in leading zeros, as 007 and 7 do, and count as different people."
     fix = "If they are one person, write the id one way, or that person is not protected as promised."
     yield from rows.find("id_zeros", person, f"ltrim(id_text, '0') IN ({padded})", problem, fix, "id_text")
+    rounded = f"id_text IN (SELECT id FROM {ids} AS ids WHERE regexp_matches(id, '{_ROUNDED_ID}'))"
+    problem, fix = "with a long id that a spreadsheet has rounded, which may merge people.", "Export the ids as text."
+    yield from rows.find("id_rounded", person, rounded, problem, fix, "id_text")
     rows.session.drop([ids])

@@ -13,15 +13,15 @@ from dither.budget.cost import show
 from dither.budget.period import Per
 from dither.engines.base import UNREADABLE, Engine, Prepared, Session
 from dither.engines.duck.engine import DuckDB
-from dither.engines.duck.sheets import sheets_of
-from dither.engines.duck.sources import files_of, size_of
+from dither.engines.duck.sources import size_of
 from dither.engines.tables import in_period
 from dither.errors import DitherError, Refusal
 from dither.owner.cell_checks import cell_findings
 from dither.owner.checked import Checked
 from dither.owner.findings import Finding, Validation
-from dither.owner.layout import malformed, sheets_naming
+from dither.owner.layout import malformed
 from dither.owner.people_checks import people_findings
+from dither.owner.workbook_checks import workbook_findings
 from dither.policy.model import Column, Frame, Policy, Table, Workbook
 from dither.policy.reader import load_policy
 from dither.runner.database import Database
@@ -81,7 +81,7 @@ def _check_family(
             sizes[table.name] = count, None if table.public else people
             yield from people_findings(rows) if not table.public else ()
             yield from cell_findings(rows) if count else [Finding("empty", table.name, None, "no row counts.", "")]
-            yield from _unread_sheets(table)
+            yield from workbook_findings(table, table.source) if isinstance(table.source, Workbook) else ()
 
 
 def _read(
@@ -105,15 +105,6 @@ def _read(
         f"FROM {rows} AS children LEFT JOIN ({owners}) AS owners ON {ours} = parent AND period = at_time"
     )
     return Checked(table, relation, owned, session, prepared.dialect)
-
-
-def _unread_sheets(table: Table) -> Iterator[Finding]:
-    if isinstance(table.source, Workbook) and table.owner_column:
-        for file in files_of(table.source):
-            read = sheets_of(file, table.source.sheets, table.names)
-            if others := [each for each in sheets_naming(file, [table.owner_column.name]) if each not in read]:
-                problem = f"{file.name} has more sheets that name people, which are not read: {', '.join(others)}."
-                yield Finding("unread_sheets", table.name, None, problem, "If they belong, list them: sheet = [...]")
 
 
 def unreadable_cells(reads: Mapping[Table, list[Column]], engine: Engine) -> Iterable[str]:

@@ -10,7 +10,10 @@ from dither.errors import Refusal
 from dither.policy.checks import bad, choice_at, section_of, text_at, whole_at
 from dither.policy.model import CsvFile, CsvFormat, Files, JsonLines, ParquetFiles, Workbook
 
-ENCODINGS = ("utf-8", "utf-16", "latin-1")
+ENCODINGS = (
+    *("utf-8", "utf-16", "latin-1", "mac-roman", "cp932", "cp949", "cp950", "gb18030"),
+    *(f"windows-{page}" for page in range(1250, 1259)),
+)
 DELIMITERS = (",", ";", "\t", "|")
 _MOST_SKIPPED = 1000
 

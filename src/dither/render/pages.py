@@ -33,8 +33,9 @@ def report_page(releases: Mapping[str, Release], title: str | None) -> str:
     for name, release in releases.items():
         charts = list(charts_of(release).values())[:room] if release.columns[0].values else []
         room -= len(charts)
+        notes = (note.replace(" is NULL", " has no estimate", 1) for note in release.remarks)
         body += [tag("h2", name) * bool(name), _figures(charts), _scrolling(table(release))]
-        body.append(f"<div class=notes>{listed(release.remarks)}</div>" * bool(release.remarks))
+        body.append(f"<div class=notes>{listed(notes)}</div>" * bool(release.remarks))
     body += [tag("h2", "Method"), tag("p", _METHOD)]
     for name, release in releases.items():
         topics = {title: "".join(tag("p", line) for line in lines) for title, lines in release.statement().items()}

@@ -24,7 +24,7 @@ _SPACE = r"[\s\pZ\x{85}\x{200b}-\x{200f}\x{2060}\x{feff}]"
 #: Ids of which the rule can change only the case, which spares most rows the rest of it.
 _PLAIN_ID = r"\w+(-\w+)*|[\w.+-]+@[\w.-]+"
 _SCIENTIFIC = "[0-9]([.][0-9]+[eE][+]?|[eE][+])[0-9][0-9]?"
-_NOBODY = "(?i) *(((grand|sub)[ -]?)?totals?:?|#N/A|#[A-Z_/0]+[!?]) *"
+_NOBODY = "(?i) *((.* )?(grand-?|sub-?)?totals?:?|#N/A|#[A-Z_/0]+[!?]) *"
 
 
 def policy_type(stored: str) -> Type | None:
@@ -49,7 +49,7 @@ def cell_sql(stored: StoredColumn, column: Column) -> str:
         return f"nfc_normalize(trim({spelled}))" if stored.saved else f"nfc_normalize({spelled})"
     if wanted in ("integer", "number") and kind != "text":
         return parsed(spelled, wanted)
-    if stored.native and (column.decimal == "," or (column.format or "").startswith("%Y")):
+    if stored.native and (column.decimal == "," or column.unit == "%" or (column.format or "").startswith("%Y")):
         plain = f"CASE WHEN {stored.native} THEN {parsed(spelled, wanted)} END"
         return f"COALESCE({plain}, {written(spelled, column)})"
     return written(spelled, column)

@@ -69,9 +69,9 @@ def _sql(source: CsvFile, width: int, parallel: bool) -> str:
 def tidy_copy(source: CsvFile, width: int, copy: Path) -> str:
     """Copy a well-formed file with one kind of line end and no blank lines, and say how to read the copy.
 
-    DuckDB's parallel reader fails on mixed line ends and on a line of spaces, and since it guesses where
-    records start, on some cells of several lines. Its serial reader silently drops all that follows an
-    unclosed quote, so it is given only what has proved well-formed.
+    DuckDB's parallel reader fails on most encodings, on mixed line ends, on a line of spaces and, since it
+    guesses where records start, on some cells of several lines. Its serial reader silently drops all that
+    follows an unclosed quote, so it is given only what has proved well-formed.
 
     Privacy: each record keeps its own text, so it is read just as it would be in the file itself.
     """

@@ -64,6 +64,17 @@ def _open_sheet(path: Path, name: str, skip: int, known: Collection[str]) -> Sto
     return Stored(frame[0], columns, frame, label=label, row_numbers=lambda rows: [row + skip + 1 for row in rows])
 
 
+def merged_numbers(path: Path, name: str, known: Collection[str]) -> Iterator[tuple[str, int]]:
+    """For the owner: the heading and the row of each number that is merged down a column."""
+    sheet = _sheet(path, name)
+    ranges = [(top, column) for (top, column), (bottom, _) in sheet.merged_cell_ranges if bottom > top]
+    rows = list(_rows(sheet)) if ranges else []
+    header = find_header(first_rows(path, name, TITLE_ROWS), list, known) or []
+    for top, place in ((top, column - sheet.start[1]) for top, column in sorted(ranges)):
+        if top < len(rows) and 0 <= place < len(header) and type(rows[top][place]) in (int, float):
+            yield header[place], top + 1
+
+
 def _sheet(path: Path, name: str) -> Any:
     return _decoded(path, name, fingerprint([path]))
 

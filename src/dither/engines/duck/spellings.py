@@ -11,11 +11,13 @@ from dither.policy.model import Column, Type
 
 #: Cells that say, in a column of any type but text, that there is no value.
 NO_VALUE = ("NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "None", "\\N")
-CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|CAD|AUD|NZD|JPY|INR|SEK|NOK|DKK|PLN|CZK|kr[.]?|zł|Kč"
+CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|CAD|AUD|NZD|JPY|INR|SEK|NOK|DKK|PLN|CZK|(?:kr|Fr|Rs)[.]?|Rp|zł|Kč"
+#: The unit of durations such as 37:30, which are read as hours.
+HOURS = "h:mm"
 _GAP = r"[ \x{a0}\x{202f}\x{2009}]"
 _MINUS = r"[-\x{2212}\x{2013}]"
-#: One comma before three digits, with nothing to say whether it parts thousands or decimals.
-_UNSURE = "[^0-9$£]*[0-9]{1,3},[0-9]{3}[^0-9.$£]*"
+#: One mark before three digits, with nothing to say whether it parts thousands or decimals.
+_UNSURE = "[^0-9$£]*[0-9]{1,3},[0-9]{3}[^0-9.$£]*|[^0-9]*[1-9][0-9]{0,2}[.][0-9]{3}[^0-9]*"
 
 _YEAR = "[1-9][0-9]{3}"
 #: Days that can be read only one way, by their shape. A format that fails is slow, so few are tried on a cell.
@@ -39,9 +41,10 @@ def written(spelled: str, column: Column) -> str:
         return parsed(spelled, "boolean")
     if column.type in ("integer", "number"):
         usual = f"translate({spelled}, ',.', '.x')" if column.decimal == "," else spelled
-        return (
-            f"COALESCE({parsed(usual, column.type)}, TRY_CAST({_undressed(spelled, column)} AS {TYPES[column.type]}))"
-        )
+        plain, other = parsed(usual, column.type), (_hours if column.unit == HOURS else _undressed)(spelled, column)
+        if column.unit == "%":  # Beside 5%, a bare 5 may mean the same, or a hundred times as much.
+            plain = f"CASE WHEN {plain} = 0 THEN 0 END"
+        return f"COALESCE({plain}, TRY_CAST({other} AS {TYPES[column.type]}))"
     options = [parsed(spelled, column.type)]
     if column.format == SERIAL:
         days = parsed(f"replace({spelled}, ',', '.')", "number")
@@ -52,10 +55,10 @@ def written(spelled: str, column: Column) -> str:
         own = f"list_transform({list(clocks)}, lambda clock: {text(column.format)} || clock)"
         # strptime alone would read 1/2/26 under %Y as the year 26, and the word infinity under any format.
         moment = _by_formats(spelled, {_YEAR if "%Y" in column.format else "[0-9]": own})
-        plain = ("%Y" in column.format or "%y" in column.format) and set(re.findall("%-?(.)", column.format)) <= set(
+        dated = ("%Y" in column.format or "%y" in column.format) and set(re.findall("%-?(.)", column.format)) <= set(
             "YymdbBHIMSfp"
         )
-        options.insert(0, f"CAST({moment} AS {TYPES[column.type]})" if plain else in_calendar(moment, column.type))
+        options.insert(0, f"CAST({moment} AS {TYPES[column.type]})" if dated else in_calendar(moment, column.type))
     shapes = {shape: str([day + clock for clock in _CLOCKS for day in days]) for shape, days in _DAYS.items()}
     others = _by_formats(spelled, {"^ *[0-9].*[mM] *$": str(list(_HALF_DAYS))} if column.type == "time" else shapes)
     options.append(f"CAST({others} AS {TYPES[column.type]})")
@@ -76,6 +79,12 @@ def _by_formats(spelled: str, formats: Mapping[str, str]) -> str:
     return f"CASE {' '.join(cases)} END"
 
 
+def _hours(spelled: str, column: Column) -> str:
+    hours, minutes, seconds = (f"TRY_CAST(split_part({spelled}, ':', {part}) AS DOUBLE)" for part in (1, 2, 3))
+    shape = f"regexp_full_match({spelled}, ' *[0-9]{{1,9}}(:[0-5][0-9]){{1,2}} *')"
+    return f"CASE WHEN {shape} THEN {hours} + {minutes} / 60 + COALESCE({seconds}, 0) / 3600 END"
+
+
 def _undressed(spelled: str, column: Column) -> str:
     """A number's plain spelling, from one with a unit, grouped thousands, or a minus as accountants write it.
 
@@ -86,7 +95,7 @@ def _undressed(spelled: str, column: Column) -> str:
     unit = "".join(f"\\x{{{ord(each):x}}}" for each in column.unit) if column.unit else CURRENCY
     by_threes = f"[1-9][0-9]{{0,2}}(([{other}''’]|{_GAP})[0-9]{{3}}){{1,5}}"
     grouped = f"{by_threes}|[1-9][0-9]?([{other}][0-9][0-9]){{1,6}}[{other}][0-9]{{3}}"
-    number, before = f"(({grouped}|[0-9]{{1,18}})([{point}][0-9]*)?|[{point}][0-9]+)", f"({unit}){_GAP}*"
+    number, before = f"(({grouped}|[0-9]{{1,18}})([{point}]([0-9]*|{_MINUS}+))?|[{point}][0-9]+)", f"({unit}){_GAP}*"
     amount = f"(({before})?{number}|{number}{_GAP}*({unit}))"
     forms = (
         f"([+]|{_MINUS})?{amount}",
@@ -97,8 +106,10 @@ def _undressed(spelled: str, column: Column) -> str:
     )
     pattern = f"'{_GAP}*({'|'.join(forms)}){_GAP}*'"
     sure = "" if column.decimal else f" AND NOT regexp_full_match({spelled}, '{_UNSURE}')"
-    bare = f"regexp_replace({spelled}, '{unit}', '')"
+    # A dash in place of the decimals, as in 2.500,- is no minus.
+    bare = f"regexp_replace(regexp_replace({spelled}, '{unit}', ''), '[{point}]{_MINUS}+', '')"
     sign = f"CASE WHEN regexp_matches({bare}, '{_MINUS}|[(]') THEN '-0' ELSE '0' END"
     digits = f"replace(regexp_replace({bare}, '[^0-9{point}]', '', 'g'), ',', '.')"
-    scale = f" || CASE WHEN contains({spelled}, '%') THEN 'e-2' ELSE '' END" * (column.unit == "%")
+    scale = " || 'e-2'" * (column.unit == "%")
+    sure += f" AND contains({spelled}, '%')" * (column.unit == "%")
     return f"CASE WHEN regexp_full_match({spelled}, {pattern}){sure} THEN {sign} || {digits}{scale} END"

@@ -1,0 +1,75 @@
+"""Time whole commands on each kind of file, and take their peak memory.
+
+python benchmarks/files.py [--rows 200000] [--large-rows 20000000]
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+VISITS = """
+SELECT hash(i) % ({rows} // 5) AS visitor, 1 + i % 7 AS day, CAST(hash(i, 1) % 200 AS INTEGER) AS minutes,
+    hash(i, 2) % 20000 / 100 AS spent, 'item ' || hash(i, 3) % (1 + hash(i, 4) % 200000) AS item,
+    TIMESTAMP '2026-01-01' + to_seconds(CAST(hash(i, 5) % 31000000 AS BIGINT)) AS arrived
+FROM range({rows}) AS numbers(i)
+"""
+QUERIES = {
+    "Q2": "SELECT day, COUNT(*), SUM(spent), AVG(spent) FROM visits GROUP BY day",
+    "Q3": "SELECT item, COUNT(*) FROM visits GROUP BY item",
+    "median": "SELECT day, MEDIAN(spent) FROM visits GROUP BY day",
+}
+
+
+def write(path: Path, rows: int) -> None:
+    import duckdb
+    import xlsxwriter
+
+    duckdb.execute("SET enable_progress_bar = false")
+    if path.suffix != ".xlsx":
+        duckdb.execute(f"COPY ({VISITS.format(rows=rows)}) TO '{path}'")
+        return
+    visits = duckdb.sql(VISITS.format(rows=rows))
+    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd hh:mm:ss"}) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([visits.columns, *visits.fetchall()]):
+            sheet.write_row(number, 0, row)
+
+
+def timed(folder: str, *words: str) -> str:
+    start, quiet = time.perf_counter(), subprocess.DEVNULL
+    process = subprocess.Popen([sys.executable, "-m", "dither", *words], cwd=folder, stdout=quiet, stderr=quiet)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"dither {' '.join(words)} failed")
+    return f"{time.perf_counter() - start:.1f} s, {usage.ru_maxrss * 1024 / 1e9:.2f} GB"
+
+
+def measure(suffix: str, rows: int) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"visits.{suffix}")
+        # The file is made in a child: a process inherits its parent's peak memory.
+        subprocess.run([sys.executable, __file__, "--rows", str(rows), "--write", path], check=True)
+        declared = ["--person", "visitor", "--budget", "10", "--delta", "1e-7", "--keys", "day=1,2,3,4,5,6,7"]
+        found = {"init": timed(folder, "init", path.name, *declared)}
+        found |= {name: timed(folder, "query", sql, "--epsilon", "1") for name, sql in QUERIES.items()}
+        print(f"{suffix}, {rows:,} rows, {path.stat().st_size / 1e6:,.0f} MB: {found}", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=200_000)
+    parser.add_argument("--large-rows", type=int, default=20_000_000, help="of one more CSV file")
+    parser.add_argument("--write", type=Path, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.write:
+        write(options.write, options.rows)
+    else:
+        for suffix in ("csv", "jsonl", "xlsx", "parquet"):
+            measure(suffix, options.rows)
+        measure("csv", options.large_rows)

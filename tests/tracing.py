@@ -41,6 +41,10 @@ class Trace:
         return cost_of(self.plan.spend.law, choices, moves)
 
 
+def in_order(row):
+    return [(value is None, value) for value in row]
+
+
 def cost_of(law, choices, moves):
     if law == "laplace":
         return sum([*choices, *moves], Fraction(0))
@@ -97,7 +101,7 @@ def trace(db, sql, replay=None, pick=None, **terms):
             patches.enter_context(mock.patch.object(module, function.__name__, function))
         weights, data.weights = data.weights, lambda step: last.update(step=step) or weights(step)
         found.release = release_from(found.plan, data, seeded(), db._runner.engine.evaluate)
-        found.rows = data._session.fetch(f"SELECT * FROM ({data._rows}) ORDER BY ALL")
+        found.rows = sorted(data._session.fetch(f"SELECT * FROM ({data._rows}) AS bounded"), key=in_order)
     return found
 
 

@@ -110,7 +110,9 @@ def _add_init(sub: argparse._SubParsersAction[_Parser]) -> None:
         help="draft dither.toml for your files, and start its ledger",
         description="At a terminal, leave out --person or --budget, and it asks in plain words.",
     )
-    init.add_argument("files", nargs="+", type=Path, metavar="FILE", help="CSV, TSV, xlsx, JSON Lines or Parquet")
+    init.add_argument(
+        "files", nargs="+", metavar="FILE", help="CSV, TSV, xlsx, JSON Lines or Parquet; or a server's table"
+    )
     _amount(init, "--budget", "the epsilon that all releases together may ever spend", required=False)
     for flag, metavar, help in (
         ("--person", "COL", "the column that says whose row it is; repeat it if files name it differently"),
@@ -122,13 +124,19 @@ def _add_init(sub: argparse._SubParsersAction[_Parser]) -> None:
     ):
         init.add_argument(flag, action="append", default=[], metavar=metavar, help=help)
     init.add_argument("--per", choices=PERIODS, help="give the budget anew for the rows of each period")
-    init.add_argument("--public", action="append", default=[], type=Path, metavar="FILE", help="one not about people")
+    init.add_argument("--public", action="append", default=[], metavar="FILE", help="one not about people")
     init.add_argument("--max-rows-per-person", type=int, metavar="N", help="scale down anyone with more rows")
     init.add_argument(
         "--encoding", choices=ENCODINGS, default="utf-8", metavar="NAME", help="of CSV files, such as windows-1252"
     )
     init.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ',', if cells leave it open")
     init.add_argument("--dates", choices=("day-first", "month-first"), help="if cells leave it open")
+    init.add_argument(
+        "--engine", dest="kind", choices=("postgres", "spark"), help="where the tables are, if not in files"
+    )
+    init.add_argument("--url-env", metavar="NAME", help="for postgres: the variable that holds the database's URL")
+    init.add_argument("--master", metavar="URL", help="for spark")
+    init.add_argument("--remote", metavar="URL", help="for spark, in place of --master: a Spark Connect server")
     init.set_defaults(run=_owners("init"))
 
 

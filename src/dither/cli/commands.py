@@ -48,7 +48,7 @@ def _answer(options: Namespace, queries: Mapping[str, str], ask: Callable[..., d
     from dither.cli.progress import watched_engine
 
     destination, policy = Destination.checked(options), load_policy(options.policy)
-    db = dither.Database(policy, Ledger(policy.ledger), watched_engine(policy))
+    db = dither.Database(policy, Ledger(policy.ledger), watched_engine(policy.engine))
     with asking_before_waste():
         answer = ask(db, request_id=options.request_id, rehearse=options.rehearse, **_terms(options))
     destination.send(answer)
@@ -101,7 +101,7 @@ def demo(options: Namespace) -> None:
         write_visits(Path(name, "visits.csv"))
         emit("A week of visits to a cafe by 5,000 made-up people, in a folder that is removed afterwards.\n\n")
         emit(f"$ dither init visits.csv --person visitor --budget 2 --keys day={','.join(DAYS)}\n")
-        choices = Choices([Path("visits.csv")], ["visitor"], keys={"day": DAYS})
+        choices = Choices(["visits.csv"], ["visitor"], keys={"day": DAYS})
         db = dither.open(init(Path(name), choices, Budget(2), DuckDB()).path)
         for number, sql in enumerate(questions):
             emit(f"\n$ dither query '{sql}' --epsilon 1{'' if number else ' --explain'}\n")

@@ -18,11 +18,11 @@ from dither.budget.choosing import meaning
 from dither.budget.cost import Budget
 from dither.budget.period import EXAMPLES, Per
 from dither.cli.output import say
-from dither.engines.duck.engine import DuckDB
+from dither.engines.base import Engine
 from dither.errors import Refusal, clip, suggest
-from dither.owner.drafting import Draft, columns_of
+from dither.owner.drafting import Draft, located
 from dither.owner.init import Choices, drafted
-from dither.owner.layout import laid_out
+from dither.policy.engine import read_engine
 from dither.policy.model import Column, heading
 
 Answer = TypeVar("Answer")
@@ -36,7 +36,7 @@ _UNSURE = {
 class Interview:
     """Asks only what the options left open."""
 
-    def __init__(self, choices: Choices, engine: DuckDB) -> None:
+    def __init__(self, choices: Choices, engine: Engine) -> None:
         self._choices, self._engine = choices, engine
         #: A column keeps its number in every question.
         self._names: list[str] = []
@@ -78,12 +78,13 @@ class Interview:
         self._choices = replace(self._choices, **settings)
 
     def _who(self) -> None:
-        first = laid_out(self._choices.files[0].resolve(), (), self._choices.reading)
+        choices = self._choices
+        _, names = located(choices.files[0], Path.cwd(), (), choices.reading, read_engine(choices.engine), self._engine)
         _tell(
             "Who is protected? Dither hides whether any one person is in the file at all, however many rows they "
             "have. It needs the column that tells people apart, such as an employee or card number."
         )
-        self._choose(people=[_pick("Which column says whose row it is?", list(columns_of(first, self._engine)))])
+        self._choose(people=[_pick("Which column says whose row it is?", list(names))])
 
     def _columns(self) -> list[Column]:
         """Those that are not ids, once the owner has settled what their cells leave open."""

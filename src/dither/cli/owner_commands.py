@@ -19,6 +19,7 @@ from dither.owner import init as starting
 from dither.owner.layout import Reading
 from dither.owner.tune import tune as tuned
 from dither.owner.validate import check_sources
+from dither.policy.engine import read_engine
 from dither.policy.reader import load_policy
 from dither.render.charts import together, tuning_charts
 from dither.render.files import check_new, write_new
@@ -37,8 +38,9 @@ def init(options: Namespace) -> None:
         public=options.public,
         max_rows_per_person=options.max_rows_per_person,
         reading=Reading(options.encoding, tuple(options.sheet), options.decimal, options.dates),
+        engine={key: value for key in ("kind", "url_env", "master", "remote") if (value := getattr(options, key))},
     )
-    engine, amount = watched_engine(), options.epsilon or options.rho
+    engine, amount = watched_engine(read_engine(choices.engine)), options.epsilon or options.rho
     budget = Budget(options.epsilon, options.delta, rho=options.rho, per=options.per) if amount else None
     asks = not (budget and choices.people)
     if asks and not at_terminal():
@@ -67,7 +69,7 @@ def init(options: Namespace) -> None:
 def validate(options: Namespace) -> bool:
     """Whether it found faults."""
     policy = load_policy(options.policy)
-    found = check_sources(policy, watched_engine(policy))
+    found = check_sources(policy, watched_engine(policy.engine))
     emit((json.dumps(found.to_dict()) if options.format == "json" else repr(found)) + "\n")
     return bool(found.findings)
 
@@ -84,7 +86,7 @@ def tune(options: Namespace) -> None:
     named = (("", "", each) if Path(each).is_file() else each.rpartition("=") for each in options.stand_in)
     found = tuned(
         policy,
-        watched_engine(policy),
+        watched_engine(policy.engine),
         Asked.query(options.sql, options.min_people_per_group, options.period),
         amounts.split(",") if amounts else (),
         stand_ins={table: Path(file) for table, _, file in named},

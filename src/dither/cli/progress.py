@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
-from dither.engines.duck.engine import DuckDB
-from dither.policy.model import Policy
+from dither.engines.base import Engine
+from dither.engines.choice import engine_for
+from dither.policy.model import EngineSettings
 from dither.results.text import printable
 
 Item = TypeVar("Item")
@@ -18,8 +19,8 @@ _SECONDS = 0.5
 _BAR = "{desc} {percentage:3.0f}% |{bar}| {elapsed}"
 
 
-def watched_engine(policy: Policy | None = None) -> DuckDB:
-    return DuckDB(memory_gb=policy.memory_gb if policy else None, watch=_bar if sys.stderr.isatty() else None)
+def watched_engine(settings: EngineSettings) -> Engine:
+    return engine_for(settings, _bar if sys.stderr.isatty() else None)
 
 
 def counting(items: Sequence[Item]) -> Iterable[Item]:

@@ -3,7 +3,8 @@
 Privacy: an error raised by one row would tell the caller that the row exists, whatever its text. So
 every function is total. Each may assume, and must keep true, that numbers are finite, integers are
 below 2^63 in size and dates lie in the years 1 to 9999. Where that needs a guard, the guard turns an
-argument into NULL before the operation sees it, so it holds in any order of evaluation.
+argument into NULL before the operation sees it, so it holds in any order of evaluation. A guard
+must itself be total, in any order and on an engine that raises when a float underflows.
 """
 
 from __future__ import annotations
@@ -38,6 +39,7 @@ def _unsigned(index: int) -> str:
 
 
 _A, _B = "CAST({0} AS FLOAT8)", "CAST({1} AS FLOAT8)"
+_SUMMABLE = "abs({0}) < 8e307 AND abs({1}) < 8e307"
 
 #: Its arguments alternate condition and value, and end with the ELSE value.
 CASE = F("case", (), T, _case, r.branches)
@@ -60,9 +62,9 @@ _LOGIC = [
 
 _ARITHMETIC = [
     F("+", (INT, INT), INT, "({0} + {1})", r.add, f"abs({_A} + {_B}) < 9.2e18"),
-    F("+", (NUM, NUM), NUM, "({0} + {1})", r.add, "abs({0} / 2 + {1} / 2) < 8e307"),
+    F("+", (NUM, NUM), NUM, "({0} + {1})", r.add, _SUMMABLE),
     F("-", (INT, INT), INT, "({0} - {1})", r.subtract, f"abs({_A} - {_B}) < 9.2e18"),
-    F("-", (NUM, NUM), NUM, "({0} - {1})", r.subtract, "abs({0} / 2 - {1} / 2) < 8e307"),
+    F("-", (NUM, NUM), NUM, "({0} - {1})", r.subtract, _SUMMABLE),
     F("*", (INT, INT), INT, "({0} * {1})", r.multiply, f"abs({_A} * {_B}) < 9.2e18"),
     F("*", (NUM, NUM), NUM, "({0} * {1})", r.multiply, "abs({0}) < 1e308 / GREATEST(abs({1}), 1)"),
     F("square", (INT,), INT, "({0} * {0})", r.square, "abs({0}) < 3000000000"),
@@ -98,8 +100,8 @@ _ARITHMETIC = [
         NUM,
         "power({0}, {1})",
         r.power,
-        "({0} >= 0 OR {1} = floor({1})) AND ({0} <> 0 OR {1} >= 0) AND abs({1}) < 1e300 "
-        "AND {1} * ln(abs(CASE WHEN {0} <> 0 THEN {0} ELSE 1 END)) < 709",
+        "({0} >= 0 OR {1} = <floor {1}>) AND ({0} <> 0 OR {1} >= 0) AND CASE WHEN abs({1}) < 1e-200 THEN TRUE "
+        "WHEN abs({1}) < 1e300 THEN {1} * ln(abs(CASE WHEN {0} <> 0 THEN {0} ELSE 1 END)) < 709 END",
     ),
 ]
 

@@ -16,6 +16,8 @@ from dither.errors import Refusal, clip
 
 _PROPERTY = r"\\[pP](?:[A-Z]|\{\^?[A-Za-z_]+\})"
 _ESCAPE = rf"\\[dDsSwWtnrf]|\\x[0-9a-fA-F]{{2}}|\\x\{{[0-9a-fA-F]+\}}|{_PROPERTY}|\\[ -/:-@\[-`{{-~]"
+#: What a class in square brackets is made of.
+CLASS_ITEM = rf"(?s)\[:\^?[a-z]+:\]|{_ESCAPE}|."
 _TOKEN = re.compile(
     r"(?P<flags>\(\?[ism]+\))|(?P<open>\((?:\?[ism]*:|(?!\?)))|(?P<close>\))|(?P<bar>\|)"
     r"|(?P<repeat>(?:[*+?]|\{(?P<least>0|[1-9][0-9]*)(?:,(?P<most>0|[1-9][0-9]*|))?\})\??)"
@@ -64,7 +66,7 @@ def check_repeatable(pattern: str) -> None:
     end of an alternative: whatever those read becomes part of the match.
     """
     _check_size(pattern, MAX_REPEATED)
-    tokens, depth = _tokens(pattern), 0
+    tokens, depth = tokens_of(pattern), 0
     kinds = [token.lastgroup for token in tokens] + ["bar"]
     for index, token in enumerate(tokens):
         depth += (kinds[index] == "open") - (kinds[index] == "close")
@@ -75,14 +77,14 @@ def check_repeatable(pattern: str) -> None:
 
 
 def check_replacement(replacement: str, pattern: str) -> None:
-    groups = sum(token[0] == "(" for token in _tokens(pattern))
+    groups = sum(token[0] == "(" for token in tokens_of(pattern))
     allowed = {"\\", *map(str, range(groups + 1))}
     if not allowed.issuperset(re.findall(r"\\(.?)", replacement, re.DOTALL)):
         message = f"The replacement '{clip(replacement)}' has a backslash that names no group of the pattern."
         raise Refusal("bad_pattern", message, r"Write \1 for the first group, and \\ for a backslash.")
 
 
-def _tokens(pattern: str) -> list[re.Match[str]]:
+def tokens_of(pattern: str) -> list[re.Match[str]]:
     tokens, at = [], 0
     while at < len(pattern):
         token = _TOKEN.match(pattern, at)
@@ -94,7 +96,7 @@ def _tokens(pattern: str) -> list[re.Match[str]]:
 
 
 def _check_size(pattern: str, most: int) -> None:
-    if _size(_tokens(pattern)) > most:
+    if _size(tokens_of(pattern)) > most:
         message = f"With its repetitions written out, '{clip(pattern)}' is over {most:,} characters."
         raise Refusal("too_large", message, "Shorten it, or use smaller counts in {...}.")
 

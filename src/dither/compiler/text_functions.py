@@ -13,22 +13,29 @@ MAX_TEXT = 10_000
 MAX_PATTERN = 1000
 
 
+def _long(index: int) -> str:
+    """An argument's length. Some engines give it in 32 bits, which a product would overflow."""
+    return f"CAST(length({{{index}}}) AS BIGINT)"
+
+
 def _replacing(name: str, flags: str) -> Function:
     """The guard bounds the result before it is made: roughly, or else from the number and length of the
     matches. Each backslash in the replacement may stand for a whole match."""
-    sql, kept, marked = (f"regexp_replace({{0}}, {{1}}, {new}{flags})" for new in ("{2}", "''", "'x'"))
-    copies = "(length({2}) - length(replace({2}, chr(92), '')))"
-    size = (
-        f"length({kept}) + (length({marked}) - length({kept})) * length({{2}}) "
-        f"+ (length({{0}}) - length({kept})) * {copies}"
+    sql, kept, marked = (
+        f"regexp_replace({{0}}, {{1}}, {{2}}{flags})",
+        *(f"<{name} {{0}} {{1}} '{x}'>" for x in ("", "x")),
     )
-    rough = f"(length({{0}}) + 1) * (length({{2}}) + 1) <= {MAX_TEXT}"
+    copies = "(length({2}) - length(<without_references {2}>))"
+    size = (
+        f"length({kept}) + (length({marked}) - length({kept})) * {_long(2)} + ({_long(0)} - length({kept})) * {copies}"
+    )
+    rough = f"({_long(0)} + 1) * (length({{2}}) + 1) <= {MAX_TEXT}"
     return F(name, (TEXT, TEXT, TEXT), TEXT, sql, None, f"CASE WHEN {rough} THEN TRUE ELSE {size} <= {MAX_TEXT} END")
 
 
 _SOUGHT = f"length({{1}}) <= {MAX_PATTERN}"
 _REPLACED = (
-    "length({0}) + (length({0}) - length(replace({0}, {1}, ''))) * (length({2}) - length({1})) "
+    f"length({{0}}) + ({_long(0)} - length(replace({{0}}, {{1}}, ''))) * (length({{2}}) - length({{1}})) "
     "/ GREATEST(length({1}), 1)"
 )
 _PADDED = f"abs({{1}}) <= {MAX_TEXT} AND ({{2}} <> '' OR length({{0}}) >= {{1}})"
@@ -38,7 +45,7 @@ TEXT_FUNCTIONS = [
     F("upper", (TEXT,), TEXT, "upper({0})"),
     F("trim", (TEXT,), TEXT, "trim({0})"),
     F("length", (TEXT,), INT, "length({0})", r.fixed(0, np.inf)),
-    F("||", (TEXT, TEXT), TEXT, "({0} || {1})", None, f"length({{0}}) + length({{1}}) <= {MAX_TEXT}"),
+    F("||", (TEXT, TEXT), TEXT, "({0} || {1})", None, f"{_long(0)} + length({{1}}) <= {MAX_TEXT}"),
     F("substring", (TEXT, INT, INT), TEXT, None),
     F("left", (TEXT, INT), TEXT, None),
     F("right", (TEXT, INT), TEXT, None),

@@ -11,25 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dither.compiler.expressions import Expr, Row, Slot
-from dither.policy.model import Column, Table, Type, Value
+from dither.engines.dialect import Dialect
+from dither.policy.model import Column, Table, Value
 
 #: The code of the failure to read a source to its end.
 UNREADABLE = "unreadable_source"
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """An engine's spellings. Guards and all privacy logic are shared, and are not its business."""
-
-    types: Mapping[Type, str]
-    #: A 128-bit integer, or a decimal type as wide.
-    wide: str
-    #: Templates for the functions that have no standard SQL.
-    functions: Mapping[str, str]
-    #: An expression whose value is the given text, in which that text cannot act as SQL.
-    text: Callable[[str], str]
-    #: A SELECT of public values, with each row's position, from zero, as `position`.
-    table: Callable[[Mapping[Slot, list[Value]]], str]
 
 
 @dataclass(frozen=True)
@@ -41,6 +27,8 @@ class Relation:
     columns: Mapping[Column, str]
     #: Under inspection: for rows of one `part`, how the owner would find those at these `position`s.
     locate: Callable[[int, Sequence[int]], list[str]] | None = None
+    #: Whether a query's conditions may be in the statement that reads it. If its own rows can fail, they may not.
+    streams: bool = True
 
 
 #: For the owner's tools, a relation can select more.
@@ -73,6 +61,8 @@ class Prepared:
     dialect: Dialect
     relations: Mapping[Table, Relation]
     session: Callable[[], AbstractContextManager[Session]]
+    #: Whether the engine is a server, which may turn down SQL that is fine elsewhere.
+    remote: bool = False
 
 
 class Engine(Protocol):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from dither.compiler.passes import KEY_STEPS, Candidates
 from dither.compiler.plan import Key
-from dither.engines.base import Dialect
+from dither.engines.dialect import Dialect, ascending
 from dither.engines.rows import cells_sql, key_columns, listed_sql
 from dither.policy.model import Type
 
@@ -24,7 +24,8 @@ def weighed(
     key, names = keys[index], key_columns(index, keys[index])
     cells = cells_sql(rows, keys[:index], step.chosen, names, dialect)
     columns = ", ".join(["inside", *names])
-    shuffled = dialect.functions["hash"].format(f"person, {columns}")
+    shuffled = dialect.call("hash", f"person, {columns}")
+    order = ascending(["inside", *names])
     inside = "cell" if key.nested else "0"
     source = f"(SELECT person, {inside} AS inside, {', '.join(names)} FROM ({cells}) AS cells) AS pairs"
     conditions = [f"{shuffled} % {step.one_in} = 0" if step.one_in > 1 else "TRUE"]
@@ -42,12 +43,12 @@ def weighed(
     )
     heavy = (
         f"SELECT {columns}, {weights[-1]} FROM (SELECT {columns}, "
-        f"row_number() OVER (PARTITION BY person ORDER BY {shuffled}, {columns}) AS place FROM {held} AS held "
+        f"row_number() OVER (PARTITION BY person ORDER BY {shuffled}, {order}) AS place FROM {held} AS held "
         f"JOIN (SELECT holder FROM {sizes} AS sizes WHERE size > {step.most}) AS heavy ON person = holder"
         f") AS placed WHERE place <= {step.most}"
     )
     table = keep(
-        f"SELECT row_number() OVER (ORDER BY {columns}) AS id, CAST(LEAST(sum(weight), {1 << 61}) AS BIGINT) "
+        f"SELECT row_number() OVER (ORDER BY {order}) AS id, CAST(LEAST(sum(weight), {1 << 61}) AS BIGINT) "
         f"AS weight, {columns} FROM ({light} UNION ALL {heavy}) AS weights GROUP BY {columns}"
     )
     return table, columns

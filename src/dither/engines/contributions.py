@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from dither.compiler.expressions import Expr
 from dither.compiler.passes import MAX_STEPS, Grid, Sizing
 from dither.compiler.plan import Measure, Scan
-from dither.engines.base import Dialect
+from dither.engines.dialect import Dialect
 
 # Entries are rounded up to a multiple of this before they are squared, so that squares fit 128 bits.
 _COARSE = 1 << 14
@@ -58,7 +58,7 @@ class Contributions:
     def sums(self, index: int) -> list[str]:
         """Aggregates that give a measure's parts, and its partner's, for any set of rows or of cells."""
         if self.by_cell:
-            return [f"sum({name})" for name in self._names(index)]
+            return [self.dialect.call("total", name) for name in self._names(index)]
         return [part for each in self._together(index) for part in self._parts(*each, clamped=False)]
 
     def norms_sql(self, source: str) -> str:
@@ -67,7 +67,7 @@ class Contributions:
         Privacy: each is an upper bound on the norm of the person's parts over all groups.
         """
         # With one group a person has one row of cells, and nothing is left to add up.
-        added = "sum({})" if self.groups > 1 else f"CAST({{}} AS {self.dialect.wide})"
+        added = self.dialect.call("total", "{}") if self.groups > 1 else f"CAST({{}} AS {self.dialect.wide})"
         items = []
         for index in self._leaders():
             of_rows = " + ".join(self._norm_of_rows(*each) for each in self._together(index))
@@ -79,22 +79,21 @@ class Contributions:
     def _norm_of_rows(self, measure: Measure, grid: Grid) -> str:
         """L1. A counted row's parts are never negative and add up to one unit."""
         if not measure.counts:
-            return f"COALESCE(sum(abs({self._steps(measure, grid)})), 0)"
+            return f"COALESCE({self.dialect.call('total', f'abs({self._steps(measure, grid)})')}, 0)"
         return " + ".join(self._counted(marker, grid, None) for marker in self._markers(measure))
 
     def _norm_of_cells(self, index: int, added: str) -> str:
         """L1 is exact. L2 rounds up at each step, with a margin of 2^-40 for a square root that is
-        good to 2^-52, and is never above L1."""
+        good to 2^-52 and a cast that may keep only 15 digits, and is never above L1."""
         names, wide = self._names(index), self.dialect.wide
         norm = " + ".join(added.format(f"abs({name})") for name in names)
         if index not in self.sizing.euclidean:
             return norm
-        divide = self.dialect.functions["//"].format
-        coarse = [f"CAST({divide(f'(abs({name}) + {_COARSE - 1})', _COARSE)} AS {wide})" for name in names]
+        sql = self.dialect.call
+        coarse = [f"CAST({sql('//', f'(abs({name}) + {_COARSE - 1})', _COARSE)} AS {wide})" for name in names]
         squares = added.format(" + ".join(f"{each} * {each}" for each in coarse))
-        return (
-            f"LEAST({norm}, CAST(ceil(sqrt(CAST({squares} AS FLOAT8)) * {real(_COARSE * (1 + 2.0**-40))}) AS {wide}))"
-        )
+        root = sql("ceil", f"sqrt(CAST({squares} AS FLOAT8)) * {real(_COARSE * (1 + 2.0**-40))}")
+        return f"LEAST({norm}, CAST({root} AS {wide}))"
 
     def _parts(self, measure: Measure, grid: Grid, clamped: bool) -> list[str]:
         most = 1 if measure.kind == "people" else _MAX_COUNT if clamped else None
@@ -103,14 +102,14 @@ class Contributions:
             return [count, *rest]
 
         def total(steps: str) -> str:
-            exact = f"COALESCE(sum({steps}), 0)"
+            exact = f"COALESCE({self.dialect.call('total', steps)}, 0)"
             return f"CAST({_clamp(exact, -MAX_STEPS // 2, MAX_STEPS // 2)} AS BIGINT)" if clamped else exact
 
         steps = self._steps(measure, grid)
         values = total(steps)
         if measure.kind == "spread":
             # With s from 0 to the unit u and q = floor(s^2 / u), none of q, 2(s - q) and u - 2s + q is negative.
-            squares = total(self.dialect.functions["//"].format(f"({steps} * {steps})", grid.unit))
+            squares = total(self.dialect.call("//", f"({steps} * {steps})", grid.unit))
             return [squares, f"(2 * ({values} - {squares}))", f"({count} - 2 * {values} + {squares})", *rest]
         return [values, *[f"({count} - {values})"] * (measure.kind == "split"), *rest]
 
@@ -132,7 +131,10 @@ class Contributions:
         least, most = grid.origin - reach, grid.origin + reach
         low, high = (real(min(max(end, least), most)) for end in measure.bounds or (least, most))
         distance = f"(CASE WHEN {value} IS NOT NULL THEN {_clamp(value, low, high)} END - {real(grid.origin)})"
-        return f"CAST({f'{distance} * ' * squared}{distance} / {real(grid.step)} AS BIGINT)"
+        distance = self.dialect.call("flushed", distance, real((math.sqrt(grid.step) if squared else grid.step) / 4))
+        return self.dialect.call(
+            "as_integer", f"{f'{distance} * ' * squared}{distance} / {real(grid.step)}", of="number"
+        )
 
     def _leaders(self) -> list[int]:
         return [index for index, grid in enumerate(self.sizing.grids) if grid and self._together(index)]

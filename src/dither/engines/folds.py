@@ -11,6 +11,7 @@ from collections.abc import Sequence
 
 from dither.compiler.expressions import Field
 from dither.compiler.relations import FRACTION_STEPS, Fold, Frame, Over
+from dither.engines.dialect import Dialect, ascending
 
 #: These treat rows that tie as one, so need no order among them.
 _OF_PEERS = ("rank", "dense_rank", "percent_rank", "cume_dist")
@@ -18,26 +19,26 @@ _OF_ROWS = ("row_number", "ntile", "lag", "lead")
 _OF_FRAMES = ("first_value", "last_value")
 
 
-def fold_sql(field: Field, fold: Fold, args: Sequence[str], over: str = "") -> str:
+def fold_sql(field: Field, fold: Fold, args: Sequence[str], over: str, dialect: Dialect) -> str:
+    totals = [f"{dialect.call('total', arg)}{over}" for arg in args]
     match fold.function:
         case "distinct":
             return f"count(DISTINCT {args[0]})"
         case "sum" if field.type == "integer":
-            total = f"sum({args[0]}){over}"
-            return f"CAST(CASE WHEN abs({total}) < 9200000000000000000 THEN {total} END AS BIGINT)"
+            return f"CAST(CASE WHEN abs({totals[0]}) < 9200000000000000000 THEN {totals[0]} END AS BIGINT)"
         case "sum" | "mean":
-            whole, *rest = (f"CAST(sum({arg}){over} AS FLOAT8)" for arg in args)
+            whole, *rest = (f"CAST({each} AS FLOAT8)" for each in totals)
             total = f"({whole} + {rest[0]} / {FRACTION_STEPS})" if rest else whole
             return total if fold.function == "sum" else f"({total} / NULLIF(count({args[0]}){over}, 0))"
-        case "var_samp" | "var_pop":
-            return f"{fold.function}({args[0]} ORDER BY {args[0]})"
-        case "arg_min" | "arg_max":
-            value, by = args
-            order = f"{by} {'DESC' if fold.function == 'arg_max' else 'ASC'}, {value}"
-            return f"(array_agg({value} ORDER BY {order}) FILTER (WHERE {value} IS NOT NULL AND {by} IS NOT NULL))[1]"
+        case "min" | "max":
+            return dialect.call(fold.function, args[0], over, of=field.type)
+        case "var_samp" | "var_pop" | "arg_min" | "arg_max":
+            return dialect.call(fold.function, *args)
         case "quantile_cont" | "quantile_disc":
             return f"percentile_{fold.function[-4:]}({args[1]}) WITHIN GROUP (ORDER BY {args[0]})"
-    return f"{fold.function}({', '.join(args)}){over}"
+    steps = {"ntile": 0, "lag": 1, "lead": 1}.get(fold.function)
+    listed = ", ".join(f"CAST({arg} AS INTEGER)" if index == steps else arg for index, arg in enumerate(args))
+    return dialect.results.get(field.type, "{0}").format(f"{fold.function}({listed}){over}")
 
 
 def over_sql(fold: Fold, over: Over, exprs: Sequence[str], columns: Sequence[str]) -> str:
@@ -55,7 +56,9 @@ def over_sql(fold: Fold, over: Over, exprs: Sequence[str], columns: Sequence[str
     if _among_peers(fold, over):
         return f" OVER (PARTITION BY {', '.join(['person', *exprs])})"
     if fold.function in (*_OF_ROWS, *_OF_FRAMES) or (frame.by == "rows" and fold.function not in _OF_PEERS):
-        order += columns
+        order += [ascending(columns)] * bool(columns)
+    if not order and fold.function in (*_OF_PEERS, *_OF_ROWS):  # Some engines want one, even if all rows tie in it.
+        order = ["person"]
     clauses = [f"PARTITION BY {', '.join(['person', *partition])}", *[f"ORDER BY {', '.join(order)}"] * bool(order)]
     if fold.function not in (*_OF_PEERS, *_OF_ROWS):
         unit = "ROWS" if frame.by == "rows" else "RANGE"

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 
 from dither.compiler.expressions import Call, Expr, Field, Literal, Slot
-from dither.engines.base import Dialect
+from dither.compiler.text_functions import PATTERN_FUNCTIONS
+from dither.engines.dialect import Dialect, counted, filled
 
 
 class Projection:
@@ -27,7 +29,7 @@ class Projection:
     def over(self, source: str) -> str:
         """What to select from, once every expression has been written."""
         for layer in self._layers:
-            source = f"SELECT *, {', '.join(layer)} FROM ({source}) AS inner_rows"
+            source = f"SELECT *, {', '.join(layer)} FROM ({source}) AS inner_rows{self._dialect.fence}"
         return f"({source}) AS source"
 
     def _write(self, expr: Expr) -> tuple[str, int]:
@@ -39,17 +41,31 @@ class Projection:
         if expr in self._named:
             return self._named[expr]
         function = expr.function
-        template = function.sql or self._dialect.functions[function.name]
+        template = self._dialect.template(function.name, expr.args[0].type if expr.args else None, function.sql)
         if function.guard and isinstance(template, str):
             argument = f"{{{function.guarded}}}"
-            template = template.replace(argument, f"(CASE WHEN {function.guard} THEN {argument} END)")
+            template = template.replace(argument, f"(CASE WHEN {self._guard(function.guard)} THEN {argument} END)")
         written = [
             self._name(arg) if isinstance(template, str) and template.count(f"{{{i}}}") > 1 else self._write(arg)
-            for i, arg in enumerate(expr.args)
+            for i, arg in enumerate(self._in_dialect(expr))
         ]
         args = [text for text, _ in written]
-        text = template.format(*args) if isinstance(template, str) else template(args)
+        text = self._dialect.results.get(expr.type, "{0}").format(filled(template, args))
         return text, max(depth for _, depth in written)
+
+    def _guard(self, guard: str) -> str:
+        """A guard may use a function that has no standard SQL, as <NAME ARGUMENT ...>."""
+        return re.sub(r"<([a-z_]+) ([^<>]+)>", lambda found: self._dialect.call(found[1], *found[2].split()), guard)
+
+    def _in_dialect(self, expr: Call) -> list[Expr]:
+        """The arguments, with any pattern and replacement in the engine's syntax."""
+        args = list(expr.args)
+        if expr.function in PATTERN_FUNCTIONS:
+            pattern = self._dialect.pattern if expr.type == "boolean" else self._dialect.capturing
+            for index, write in zip(range(1, len(args)), (pattern, self._dialect.replacement), strict=False):
+                if isinstance(arg := args[index], Literal) and isinstance(arg.value, str):
+                    args[index] = Literal(write(arg.value), "text")
+        return args
 
     def _name(self, expr: Expr) -> tuple[str, int]:
         text, depth = self._write(expr)
@@ -66,6 +82,7 @@ def literal(dialect: Dialect, constant: Literal) -> str:
     value, type = constant.value, dialect.types[constant.type]
     if value is None:
         return f"CAST(NULL AS {type})"
+    value = counted(value) if dialect.counts_times else value
     if isinstance(value, bool):
         return str(value).upper()
     return dialect.text(value) if isinstance(value, str) else f"CAST('{value}' AS {type})"

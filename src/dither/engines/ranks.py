@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dither.compiler.scales import ROW, Scale
-from dither.engines.base import Dialect
 from dither.engines.contributions import real
+from dither.engines.dialect import Dialect
 
 Columns = list[NDArray[np.int64]]
 
@@ -22,7 +23,7 @@ class Ranks:
         self, rows: str, value: str, dialect: Dialect, keep: Callable[[str], str], arrays: Callable[[str], Columns]
     ) -> None:
         self._rows = f"(SELECT person, cell, {value} AS x FROM {rows} AS given)"
-        self._divide, self._keep, self._arrays = dialect.functions["//"].format, keep, arrays
+        self._divide, self._keep, self._arrays = partial(dialect.call, "//"), keep, arrays
 
     def people(self, limit: int | None) -> Columns:
         """Each number of rows that someone counts for, and how many people do.

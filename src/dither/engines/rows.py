@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dither.compiler.expressions import Expr, Literal, Row, Slot
 from dither.compiler.passes import Chosen
 from dither.compiler.plan import Key, Scan
-from dither.engines.base import Dialect
 from dither.engines.contributions import real
+from dither.engines.dialect import Dialect
 from dither.engines.projection import Projection, literal
 from dither.policy.model import Type
 
@@ -86,7 +86,12 @@ def listed_sql(
 ) -> str:
     """What follows JOIN to find columns in a list. Its values are distinct, so no row is ever repeated."""
     table = {Slot(f"listed{index}", type): [row[index] for row in values] for index, type in enumerate(types)}
-    equal = (f"({column}) IS NOT DISTINCT FROM {alias}.listed{index}" for index, column in enumerate(columns))
+    equal = (
+        dialect.call("same", f"CAST({column} AS {dialect.types[slot.type]})", f"{alias}.{slot.name}")
+        if None in listed
+        else f"({column}) = {alias}.{slot.name}"
+        for column, (slot, listed) in zip(columns, table.items(), strict=True)
+    )
     return f"({dialect.table(table)}) AS {alias} ON {' AND '.join(equal)}"
 
 

@@ -15,15 +15,16 @@ from dither.compiler.expressions import Literal, Row, Slot
 from dither.compiler.passes import FULL_WEIGHT, Candidates, Cells, NormTally, Sizing, Totals, ValueTally
 from dither.compiler.plan import Scan
 from dither.compiler.relations import most_pairs, steps_of
-from dither.engines.base import Dialect, Engine, Prepared, Session
+from dither.engines.base import Engine, Prepared, Session
 from dither.engines.candidates import weighed
 from dither.engines.contributions import Contributions, real
+from dither.engines.dialect import Dialect
 from dither.engines.distinct import distinct_sql
 from dither.engines.ranks import Ranks
 from dither.engines.rows import cells_sql, merged_sql, rows_sql, value_names
 from dither.engines.steps import Steps
 from dither.engines.tables import Tables, with_links
-from dither.engines.weights import bands_sql, heads_sql, row_limit, totals_sql, weights_sql
+from dither.engines.weights import BANDS, HEADS, row_limit, totals_sql, weights_sql
 from dither.errors import DitherError, Refusal
 
 # Places in a tally stop at these sizes, so that taking their logarithm cannot fail.
@@ -49,16 +50,27 @@ class Snapshot:
         return self._arrays(f"SELECT weight FROM {self._candidates(step)[0]} AS weighed ORDER BY id")[0]
 
     def values(self, step: Candidates, places: Sequence[int]) -> list[Row]:
-        """Those at these places among the weights, in order."""
+        """Those at these places among the weights, in order.
+
+        Privacy: an engine that keeps nothing finds them again, and a source that no snapshot fixes may have changed.
+        A value is given only if it has the very weight that was selected.
+        """
         table, columns = self._candidates(step)
         ids = self._dialect.table({Slot("wanted", "integer"): [place + 1 for place in places]})
-        return self._fetch(f"SELECT {columns} FROM {table} AS weighed JOIN ({ids}) AS ids ON id = wanted ORDER BY id")
+        rows = self._fetch(
+            f"SELECT weight, {columns} FROM {table} AS weighed JOIN ({ids}) AS ids ON id = wanted ORDER BY id"
+        )
+        if [weight for weight, *_ in rows] != Snapshot.weights(self, step)[sorted(places)].tolist():
+            raise DitherError("source_changed", "A source changed while it was being read.", "Use one that does not.")
+        types = [expr.type for expr in self._scan.grouping.private[len(step.chosen)].exprs]
+        return [self._dialect.read(values, ["integer", *types]) for _, *values in rows]
 
     def tally(self, cells: Cells, step: ValueTally | NormTally) -> dict[float, int]:
         """How many people fall at each place."""
         if isinstance(step, ValueTally):
             low, high = f"low{step.measure}", f"high{step.measure}"
-            place = f"GREATEST(-{low}, {high})" if step.of == "size" else f"{low} / 2 + {high} / 2"
+            halves = (f"CASE WHEN abs({end}) < 1e-300 THEN 0 ELSE {end} END / 2" for end in (low, high))
+            place = f"GREATEST(-{low}, {high})" if step.of == "size" else " + ".join(halves)
             people = self._extremes(cells)
         else:
             grid, people = step.sizing.grids[step.measure], self._people(cells, step.sizing)[2]
@@ -66,8 +78,9 @@ class Snapshot:
             if limit := row_limit(self._scan, self._scan.measures[step.measure]):
                 place += f" * LEAST(1, {limit} / CAST(row_count AS FLOAT8))"
         size = f"LEAST(GREATEST(abs(place), {real(_SMALLEST)}), {real(_LARGEST)})"
+        octave = f"floor({self._dialect.call('log2', size)})"
         sized = (
-            f"SELECT sign(place) * {size} AS place, power(2, floor(log2({size})) - {step.bits}) AS digit "
+            f"SELECT sign(place) * {size} AS place, power({real(2)}, {octave} - {step.bits}) AS digit "
             f"FROM (SELECT {place} AS place FROM {people} AS people) AS placed WHERE place IS NOT NULL"
         )
         rounded = "sign(place) * ceil(abs(place) / digit) * digit"
@@ -80,23 +93,22 @@ class Snapshot:
         """By rung and place: each part's groups in turn, and then head counts. Zeros may be absent."""
         added, source, norms = self._people(cells, step.sizing)
         weights, parts = self._keep(weights_sql(self._scan, step, norms, self._dialect)), added.sums(step.measure)
-        totals = Counter[tuple[int, int]]()
-        for rung, cell, *sums in self._fetch(totals_sql(parts, source, weights)):
-            for index, total in enumerate(sums):
-                if total:
+        totals, heads_at = Counter[tuple[int, int]](), len(parts) * cells.count
+        for rung, cell, *sums in self._fetch(totals_sql(step, parts, source, norms, weights, self._dialect)):
+            if cell == HEADS:
+                totals[rung, heads_at] = int(sums[0]) * FULL_WEIGHT
+            elif cell == BANDS:
+                totals[0, heads_at + rung] = int(sums[0]) * (step.rungs[0] // 2) * FULL_WEIGHT
+            else:
+                for index, total in ((index, total) for index, total in enumerate(sums) if total):
                     totals[rung + index % 2, index // 2 * cells.count + cell] += int(total)
-        heads_at = len(parts) * cells.count
-        for rung, heads in self._fetch(heads_sql(weights)) if len(step.rungs) > 2 else []:
-            totals[rung, heads_at] = int(heads) * FULL_WEIGHT
-        for band, people in enumerate(self._fetch(bands_sql(step, norms))[0] if step.edges else []):
-            totals[0, heads_at + band] = people * (step.rungs[0] // 2) * FULL_WEIGHT
         return totals
 
     def distinct(self, cells: Cells, measure: int, limits: Sequence[int]) -> dict[tuple[int, int], int]:
         """Distinct values by rung and group, and after the groups, what each rung's people leave of its limit."""
         value = self._names[self._scan.measures[measure].value]
-        counts, spares = map(self._fetch, distinct_sql(self._by(cells), value, limits, self._keep))
-        return {(rung, cell): n for rung, cell, n in counts} | {(rung, cells.count): int(n) for rung, n in spares}
+        found = self._fetch(distinct_sql(self._by(cells), value, limits, self._keep))
+        return {(rung, cells.count if cell is None else cell): int(count) for rung, cell, count in found}
 
     def ranks(self, cells: Cells, measure: int) -> Ranks:
         value = self._names[self._scan.measures[measure].value]
@@ -161,16 +173,19 @@ class Snapshot:
 
 
 def prepare(engine: Engine, scans: Sequence[Scan]) -> Prepared:
-    """Find the sources. A scan of several steps is also tried on empty tables, so that one which the
-    engine cannot run is refused before it is paid for."""
+    """Find the sources. A scan of several steps, or for a server, is also tried on empty tables, so that one which
+    the engine cannot run is refused before it is paid for."""
     prepared = engine.prepare(with_links(read for scan in scans for read in scan.reads))
-    if elaborate := [scan for scan in scans if len(list(steps_of(scan.rows))) > 2]:
+    if elaborate := [scan for scan in scans if prepared.remote or len(list(steps_of(scan.rows))) > 2]:
         try:
             with prepared.session() as session:
                 tables = Tables(prepared, session, empty=True)
                 for scan in elaborate:
-                    Snapshot(scan, tables, session, prepared.dialect).make_rows()
-        except (DitherError, RecursionError):
+                    rows = Snapshot(scan, tables, session, prepared.dialect).make_rows()
+                    session.fetch(f"SELECT * FROM {rows} AS tried")
+        except (DitherError, RecursionError) as error:
+            if isinstance(error, DitherError) and error.code != "engine_failed":
+                raise Refusal(error.code, error.message, error.fix) from None
             raise Refusal("too_large", "The query is too deeply nested for the engine.", "Simplify it.") from None
     return prepared
 
@@ -179,6 +194,7 @@ def prepare(engine: Engine, scans: Sequence[Scan]) -> Prepared:
 def snapshots(scans: Sequence[Scan], prepared: Prepared) -> Iterator[Iterator[Snapshot]]:
     """One for each scan in turn, all of the same rows. Each lasts until the next is taken."""
     (table, _), *others = (read for scan in scans for read in scan.reads)
+    alone = not (others or table.link) and prepared.relations[table].streams
 
     def each(tables: Tables, session: Session) -> Iterator[Snapshot]:
         for scan in scans:
@@ -186,4 +202,4 @@ def snapshots(scans: Sequence[Scan], prepared: Prepared) -> Iterator[Iterator[Sn
             data.close()
 
     with prepared.session() as session:
-        yield each(Tables(prepared, session, None if others or table.link else table), session)
+        yield each(Tables(prepared, session, table if alone else None), session)

@@ -25,7 +25,7 @@ from dither.compiler.relations import (
     inputs,
     is_private,
 )
-from dither.engines.base import Dialect
+from dither.engines.dialect import Dialect, ascending
 from dither.engines.folds import as_written, fold_sql, over_sql
 from dither.engines.projection import Projection, literal
 from dither.engines.tables import Tables
@@ -89,7 +89,7 @@ class Steps:
                 else names.setdefault(arg, f"arg{len(names)}")
                 for arg in fold.args
             ]
-            items.append(f"{fold_sql(field, fold, args, over[field] if over else '')} AS {field.name}")
+            items.append(f"{fold_sql(field, fold, args, over[field] if over else '', self._dialect)} AS {field.name}")
         return {name: arg for arg, name in names.items()}, items
 
     def _window(self, rows: Window, fields: list[Field], source: str, needed: Fields) -> str:
@@ -133,7 +133,7 @@ class Steps:
             return self.project(pairs, ours | theirs, {each.name: each for each in fields}, join.condition)
         # An engine might compare every two rows to meet any other condition of a left join. So the pairs
         # are made by an inner join, and find their left row again by a number that means nothing else.
-        left = self._keep(f"SELECT *, row_number() OVER () AS ticket FROM ({left}) AS ours")
+        left = self._keep(f"SELECT *, {self._dialect.call('ticket')} AS ticket FROM ({left}) AS ours")
         pairs = f"SELECT * FROM {left} AS ours JOIN ({right}) AS theirs ON {on}"
         carried = args if folds is not None else {each.name: each for each in fields if each in theirs}
         matches = self.project(pairs, ours | theirs, carried, join.condition, "ticket AS matched")
@@ -164,7 +164,7 @@ class Steps:
         )
         cut = []
         for source, (_, names) in zip(kept, sides, strict=True):
-            select, order = _select("person", *names), ", ".join(names) or "person"
+            select, order = _select("person", *names), ascending(names or ["person"])
             first = (
                 f"SELECT *, row_number() OVER (PARTITION BY person ORDER BY {order}) AS place "
                 f"FROM {source} AS side JOIN {crowded} AS few ON person = crowded"

@@ -50,7 +50,7 @@ class Tables:
             if empty:
                 types = prepared.dialect.types
                 nulls = (f"CAST(NULL AS {types[column.type]}) AS {name}" for column, name in relation.columns.items())
-                self._stored[table] = f"(SELECT {', '.join(['0 AS person', *nulls])} WHERE FALSE)"
+                self._stored[table] = f"(SELECT {', '.join(['CAST(0 AS BIGINT) AS person', *nulls])} WHERE FALSE)"
             else:
                 sql = in_period(table, relation)
                 self._stored[table] = f"({sql})" if table is streamed else session.keep(sql, table)

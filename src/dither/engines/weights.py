@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
+from functools import partial
 
 from dither.compiler.passes import FULL_WEIGHT, Totals
 from dither.compiler.plan import Measure, Scan
-from dither.engines.base import Dialect
+from dither.engines.dialect import Dialect
 
 
 def row_limit(scan: Scan, measure: Measure) -> int | None:
@@ -14,38 +14,41 @@ def row_limit(scan: Scan, measure: Measure) -> int | None:
     return scan.max_rows if scan.declared_rows and measure.kind != "people" else None
 
 
-def totals_sql(sums: list[str], source: str, weights: str) -> str:
-    """A SELECT of rung, cell, and for each of `sums` what stays on that rung and what rises to the next.
+#: In place of a cell, for the head count of a far rung, and of a band below the cap.
+HEADS, BANDS = -1, -2
+
+
+def totals_sql(step: Totals, sums: list[str], source: str, norms: str, weights: str, dialect: Dialect) -> str:
+    """A SELECT of rung, cell, and for each of `sums` what stays on that rung and what rises to the next. Then each
+    far rung's head count, and the number of people between each two edges.
 
     Most people are under every cap and keep the full weight, so only the others are joined back.
+
+    Privacy: a person is in one band at most, and has then used at most half of the first cap on the groups.
+    They add the other half to their band's head count. It is all one statement, so that all is of the same rows.
     """
     parts = ", ".join(f"{each} AS part{index}" for index, each in enumerate(sums))
     weighted = ", ".join(
         f"sum(part{index} * COALESCE(stays, {FULL_WEIGHT})), sum(part{index} * COALESCE(rises, 0))"
         for index in range(len(sums))
     )
-    return (
+    selects = [
         f"SELECT COALESCE(rung, 0), cell, {weighted} FROM ("
         f"SELECT rung, stays, rises, cell, {parts} FROM {source} AS added "
         f"LEFT JOIN {weights} AS heavy ON added.person = heavy.person "
         "GROUP BY rung, stays, rises, cell) AS alike GROUP BY 1, 2"
-    )
-
-
-def heads_sql(weights: str) -> str:
-    """A SELECT of each far rung and its head count."""
-    return f"SELECT rung, sum(head) FROM {weights} AS heavy WHERE rung > 0 GROUP BY rung"
-
-
-def bands_sql(step: Totals, norms: str) -> str:
-    """A SELECT of the number of people between each two edges.
-
-    Privacy: each is in one band at most, and has used at most half of the first cap on the groups.
-    They add the other half to their band's head count.
-    """
-    norm, edges = f"norm{step.measure}", step.edges
-    counts = (f"count(CASE WHEN {norm} > {low} AND {norm} <= {high} THEN 1 END)" for low, high in pairwise(edges))
-    return f"SELECT {', '.join(counts)} FROM {norms} AS norms WHERE {norm} <= {step.rungs[0] // 2}"
+    ]
+    zeros, norm = ", 0" * (2 * len(sums) - 1), f"norm{step.measure}"
+    if len(step.rungs) > 2:
+        heads = dialect.call("total", "head")
+        selects.append(f"SELECT rung, {HEADS}, {heads}{zeros} FROM {weights} AS heavy WHERE rung > 0 GROUP BY rung")
+    if len(step.edges) > 1:
+        band = " ".join(f"WHEN {norm} <= {high} THEN {index}" for index, high in enumerate(step.edges[1:]))
+        within = f"{norm} > {step.edges[0]} AND {norm} <= {min(step.edges[-1], step.rungs[0] // 2)}"
+        selects.append(
+            f"SELECT CASE {band} END, {BANDS}, count(*){zeros} FROM {norms} AS norms WHERE {within} GROUP BY 1"
+        )
+    return " UNION ALL ".join(selects)
 
 
 def weights_sql(scan: Scan, step: Totals, norms: str, dialect: Dialect) -> str:
@@ -65,11 +68,11 @@ def weights_sql(scan: Scan, step: Totals, norms: str, dialect: Dialect) -> str:
     s n / c + (1 - s) n / d = 1; n / f + (f - n) / f = 1. Shares are rounded down, which drops weight
     or moves it to a larger cap, and so uses less.
     """
-    divide, (c, *higher) = dialect.functions["//"].format, step.rungs
+    divide, (c, *higher) = partial(dialect.call, "quotient"), step.rungs
     norm, limit = f"norm{step.measure}", row_limit(scan, scan.measures[step.measure])
     weight, over = str(FULL_WEIGHT), f"{norm} > {c}"
     if limit:
-        weight = f"LEAST({FULL_WEIGHT}, {divide(FULL_WEIGHT * limit, 'row_count')})"
+        weight = f"LEAST({FULL_WEIGHT}, {divide(f'CAST({FULL_WEIGHT * limit} AS BIGINT)', 'row_count')})"
         over += f" OR row_count > {limit}"
     scaled = divide(f"(norm * weight + {FULL_WEIGHT - 1})", FULL_WEIGHT)
     people = (

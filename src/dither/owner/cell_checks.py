@@ -57,7 +57,8 @@ def _outside(rows: Checked, column: Column) -> Iterator[Finding]:
         yield from rows.find("outside_bounds", column, where, problem, f"Mend any mistakes. {fitting}", name)
     if column.keys:
         keys = rows.dialect.table({Slot("listed", column.type): list(column.keys)})
-        where = f"CAST({name} AS VARCHAR) <> '' AND {name} NOT IN (SELECT listed FROM ({keys}) AS keys)"
+        listed = f"SELECT 1 FROM ({keys}) AS keys WHERE listed = {name}"
+        where = f"CAST({name} AS VARCHAR) <> '' AND NOT EXISTS ({listed})"
         problem = "with a value that is not among the keys, which GROUP BY leaves out."
         yield from rows.find("outside_keys", column, where, problem, f"Mend any misspellings. {fitting}", name)
         where = f"COALESCE(CAST({name} AS VARCHAR), '') = '' AND {name}_doubt IS NULL"
@@ -71,18 +72,22 @@ def _text(rows: Checked, column: Column) -> Iterator[Finding]:
     spellings = f"{name} IN (SELECT spelling FROM {values} AS spellings WHERE {{}})".format
     problem = "with a no-break space or a hidden character, so that text typed in a query will not match it."
     fix = "Retype it. If letters or signs look wrong too, the file has another encoding, such as windows-1252."
-    yield from rows.find(
-        "hidden_characters", column, spellings(f"regexp_matches(spelling, '{_UNSEEN}')"), problem, fix, name
-    )
+    yield from rows.find("hidden_characters", column, spellings(rows.finds("spelling", _UNSEEN)), problem, fix, name)
     if not column.keys:
-        alike = "regexp_replace(translate(lower(spelling), '‘’“”–—', '''''\"\"--'), '\\s+', ' ', 'g')"
-        usual = f"SELECT arg_max(spelling, (times, spelling)) FROM {values} AS usual GROUP BY trim({alike})"
+        sql = rows.dialect.call
+        plain = ", ".join(map(rows.constant, ("‘’“”–—", "''\"\"--")))
+        alike = sql(
+            "replace_matches", f"translate({sql('lower', 'spelling')}, {plain})", rows.dialect.regex(r"\s+"), "' '"
+        )
+        order = f"PARTITION BY trim({alike}) ORDER BY times DESC, spelling DESC"
+        ranked = f"SELECT spelling, row_number() OVER ({order}) AS place"
+        rarer = f"{name} IN (SELECT spelling FROM ({ranked} FROM {values} AS usual) AS ranked WHERE place > 1)"
         problem = "spelled otherwise than the rest, in case, spaces or punctuation, which makes a separate group."
         fix = "Use one spelling, or group by LOWER(TRIM(...))."
-        yield from rows.find("spelled_otherwise", column, spellings(f"spelling NOT IN ({usual})"), problem, fix, name)
+        yield from rows.find("spelled_otherwise", column, rarer, problem, fix, name)
     if isinstance(source, CsvFile):  # Two stray quotes are valid CSV, but make one cell of all the rows between them.
         row = f"\n([^\n]*[{source.format.delimiter}]){{{min(max(len(rows.table.columns) - 1, 1), 999)}}}"
-        where = spellings(f"regexp_matches(spelling, {rows.constant(row)})")
+        where = spellings(rows.finds("spelling", row))
         problem = "with a cell that seems to hold whole rows."
         yield from rows.find("stray_quote", column, where, problem, "Look for a stray quote in the file.", name)
     rows.session.drop([values])

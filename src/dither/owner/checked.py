@@ -8,7 +8,8 @@ from itertools import groupby
 from typing import Any
 
 from dither.compiler.expressions import Literal
-from dither.engines.base import Dialect, Relation, Session
+from dither.engines.base import Relation, Session
+from dither.engines.dialect import Dialect
 from dither.engines.projection import literal
 from dither.owner.findings import Finding
 from dither.policy.model import Column, Table, Type, Value
@@ -36,6 +37,9 @@ class Checked:
     def constant(self, value: Value, type: Type = "text") -> str:
         return literal(self.dialect, Literal(value, type))
 
+    def finds(self, text: str, pattern: str) -> str:
+        return self.dialect.call("finds", text, self.dialect.regex(pattern))
+
     def one(self, items: str) -> tuple[Any, ...]:
         return self.session.fetch(f"SELECT {items} FROM {self.counted}")[0]
 
@@ -47,9 +51,9 @@ class Checked:
         ((count,),) = self.session.fetch(f"SELECT count(*) {source}")
         if count:
             example = f"CAST({shown or 'NULL'} AS VARCHAR)"
-            first = self.session.fetch(f"SELECT part, position, {example} {source} ORDER BY 1, 2 LIMIT {_LISTED}")
-            assert self.relation.locate
+            first = self.session.fetch(f"SELECT part, position, {example} {source} ORDER BY 1, 2, 3 LIMIT {_LISTED}")
             parts = ((part, [position for _, position, _ in rows]) for part, rows in groupby(first, lambda row: row[0]))
-            rows = tuple(row for part, positions in parts for row in self.relation.locate(part, positions))
+            locate = self.relation.locate
+            rows = tuple(row for part, positions in parts for row in locate(part, positions)) if locate else ()
             examples = tuple(example or "" for *_, example in first if shown)
             yield Finding(code, self.table.name, column.name if column else None, problem, fix, count, rows, examples)

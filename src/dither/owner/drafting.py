@@ -11,17 +11,31 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import cast
 
-from dither.engines.base import UNREADABLE, Session
+from dither.engines.base import UNREADABLE, Engine, Session
 from dither.engines.duck.cells import policy_type
 from dither.engines.duck.dialect import text
 from dither.engines.duck.engine import DuckDB
 from dither.engines.duck.sources import files_of, open_files, size_of
 from dither.engines.duck.spellings import NO_VALUE
+from dither.engines.remote.engine import Server
 from dither.errors import DitherError, Refusal, clip, suggest
 from dither.owner.column_types import Cells, Guess
 from dither.owner.layout import Reading, json_keys, laid_out, malformed
-from dither.policy.model import Column, CsvFile, Files, JsonLines, ParquetFiles, Table, Type, heading
+from dither.policy.model import (
+    Column,
+    CsvFile,
+    EngineSettings,
+    Files,
+    JsonLines,
+    ParquetFiles,
+    ServerTable,
+    Table,
+    Type,
+    heading,
+)
+from dither.policy.sources import server_table
 
 #: More ways to say "total" than a query knows by itself.
 _TOTALS = (
@@ -34,7 +48,7 @@ _SAMPLE_BYTES = 4_000_000
 
 @dataclass
 class Draft:
-    source: Files
+    source: Files | ServerTable
     #: The column that says whose row it is, or that links to a table which does.
     owner: str | None
     time: str | None
@@ -47,7 +61,7 @@ class Draft:
     unsure: dict[str, str] = field(default_factory=dict)
 
 
-def columns_of(source: Files, engine: DuckDB) -> dict[str, set[Type | None]]:
+def _columns_of(source: Files, engine: DuckDB) -> dict[str, set[Type | None]]:
     """Each column's name, and the types that the source's parts store it as."""
     with closing(engine.cursor()) as db:
         parts = open_files(source, files_of(source), (), json_keys(source) if isinstance(source, JsonLines) else (), db)
@@ -63,13 +77,29 @@ def columns_of(source: Files, engine: DuckDB) -> dict[str, set[Type | None]]:
     return found
 
 
-def draft(path: Path, owners: Sequence[str], times: Sequence[str], reading: Reading, engine: DuckDB) -> Draft:
-    """The file has one of the columns `owners` and one of `times`, if any are given."""
-    source = laid_out(path, owners, reading)
-    stored = columns_of(source, engine)
+def located(
+    given: str, folder: Path, owners: Sequence[str], reading: Reading, settings: EngineSettings, engine: Engine
+) -> tuple[Files | ServerTable, dict[str, set[Type | None]]]:
+    """The source that the owner named, and its columns."""
+    if isinstance(engine, Server):
+        table = server_table(given, folder, settings)
+        return table, {name: {type} for name, type in engine.columns_of("", table).items()}
+    source = laid_out(folder / given, owners, reading)
+    return source, _columns_of(source, cast(DuckDB, engine))
+
+
+def draft(
+    source: Files | ServerTable,
+    stored: dict[str, set[Type | None]],
+    owners: Sequence[str],
+    times: Sequence[str],
+    reading: Reading,
+    engine: Engine,
+) -> Draft:
+    """The source has one of the columns `owners` and one of `times`, if any are given."""
     hint = " For a child table use --link, and for one that is not about people, --public."
     result = Draft(source, _one_of(owners, stored, source, hint), _one_of(times, stored, source, ""), [])
-    if isinstance(source, ParquetFiles):
+    if isinstance(source, ParquetFiles | ServerTable):
         for name, types in stored.items():
             if None in types:
                 result.warnings.append(f'"{name}" is left out: queries cannot use its type.')
@@ -79,7 +109,7 @@ def draft(path: Path, owners: Sequence[str], times: Sequence[str], reading: Read
         return result
     columns = [Column(name, "text") for name in stored]
     table = Table(
-        path.name, source, next((each for each in columns if each.name == result.owner), None), tuple(columns)
+        source.path.name, source, next((each for each in columns if each.name == result.owner), None), tuple(columns)
     )
     prepared = engine.prepare({table: columns}, "spelling")
     relation = prepared.relations[table]
@@ -100,12 +130,15 @@ def draft(path: Path, owners: Sequence[str], times: Sequence[str], reading: Read
     return result
 
 
-def _one_of(wanted: Sequence[str], names: dict[str, set[Type | None]], source: Files, hint: str) -> str | None:
+def _one_of(
+    wanted: Sequence[str], names: dict[str, set[Type | None]], source: Files | ServerTable, hint: str
+) -> str | None:
     found = next((name for each in wanted for name in names if heading(name) == heading(each)), None)
     if wanted and found is None:
         if isinstance(source, CsvFile) and any("\ufffd" in name for name in names):
             raise malformed(source)
-        message = f"""{source.path.name} has no column "{'" or "'.join(wanted)}"."""
+        label = source.name if isinstance(source, ServerTable) else source.path.name
+        message = f"""{label} has no column "{'" or "'.join(wanted)}"."""
         raise Refusal("unknown_column", message, suggest(wanted[0], names, "columns") + hint)
     return found
 

@@ -31,10 +31,11 @@ class Finding:
         return f"{self.table}" + f', "{self.column}"' * bool(self.column) + f": {rows}{self.problem}"
 
     def lines(self) -> list[str]:
-        shown = [f" ({clip(repr(example), 40)})" for example in self.examples] or [""] * len(self.rows)
-        listed = ", ".join(row + example for row, example in zip(self.rows, shown, strict=True))
-        more = f" and {self.count - len(self.rows):,} more" * (self.count > len(self.rows))
-        details = [f"Row{'s' * (self.count > 1)} {listed}{more}." * bool(self.rows), self.fix]
+        quoted = [clip(repr(example), 40) for example in self.examples]
+        places = [f"{row} ({example})" for row, example in zip(self.rows, quoted, strict=False)] or self.rows
+        more = f" and {self.count - len(places):,} more" * (self.count > len(places))
+        where = f"Row{'s' * (self.count > 1)} {', '.join(places)}{more}." if places else ""
+        details = [where or f"For example: {', '.join(dict.fromkeys(quoted))}" * bool(quoted), self.fix]
         lines = _wrapped(self.summary, "")
         return lines + [line for detail in details for line in _wrapped(detail, "    ")]
 

@@ -11,15 +11,17 @@ from pathlib import Path
 from dither.budget.choosing import check_delta
 from dither.budget.cost import Cost
 from dither.budget.ledger import Ledger
-from dither.engines.duck.engine import DuckDB
+from dither.engines.base import Engine
 from dither.errors import Refusal, clip, suggest
-from dither.owner.drafting import Draft, draft
+from dither.owner.drafting import Draft, draft, located
 from dither.owner.findings import Validation
 from dither.owner.layout import Reading
 from dither.owner.policy_text import preamble, table_lines
 from dither.owner.validate import check_sources
-from dither.policy.model import Policy, fold
+from dither.policy.engine import read_engine
+from dither.policy.model import EngineSettings, Policy, fold
 from dither.policy.reader import parse_policy
+from dither.policy.sources import server_table
 
 POLICY_NAME = "dither.toml"
 _FEW_PEOPLE = 30
@@ -29,7 +31,8 @@ _FEW_PEOPLE = 30
 class Choices:
     """What the owner has decided, apart from the budget."""
 
-    files: Sequence[Path]
+    #: Or on a server, tables.
+    files: Sequence[str]
     #: Each file's person is the first of these columns that it has. Likewise its time.
     people: Sequence[str]
     times: Sequence[str] = ()
@@ -38,9 +41,11 @@ class Choices:
     #: From each child's table.column to its parent's.
     links: Mapping[str, str] = field(default_factory=dict)
     #: Files that are not about people.
-    public: Sequence[Path] = ()
+    public: Sequence[str] = ()
     max_rows_per_person: int | None = None
     reading: Reading = field(default_factory=Reading)
+    #: The policy's [engine] section.
+    engine: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ class Initialised:
     validation: Validation
 
 
-def init(folder: Path, choices: Choices, budget: Cost, engine: DuckDB) -> Initialised:
+def init(folder: Path, choices: Choices, budget: Cost, engine: Engine) -> Initialised:
     """Writes both the policy and the ledger, or neither, and never replaces one."""
     path = new_policy_in(folder)
     check_delta(budget.delta)
@@ -69,7 +74,7 @@ def init(folder: Path, choices: Choices, budget: Cost, engine: DuckDB) -> Initia
 
     def written() -> tuple[str, Policy, Validation]:
         lines = [line for name, (own, each) in tables.items() for line in table_lines(name, own, each, declared)]
-        document = "\n".join([*preamble(budget), *lines]) + "\n"
+        document = "\n".join([*preamble(budget, choices.engine), *lines]) + "\n"
         try:
             policy = parse_policy(document, path)
         except Refusal as refusal:  # A column that was drafted as text is the usual cause, and its warning says why.
@@ -113,18 +118,24 @@ def new_policy_in(folder: Path) -> Path:
     return path
 
 
-def drafted(folder: Path, choices: Choices, engine: DuckDB) -> dict[str, tuple[dict[str, object], Draft]]:
+def drafted(folder: Path, choices: Choices, engine: Engine) -> dict[str, tuple[dict[str, object], Draft]]:
     """Each table's own settings, and the draft of its file."""
     files = [*(file for file in choices.files if file not in choices.public), *choices.public]
-    names = [_table_name(folder.resolve() / file) for file in files]
+    folder, settings = folder.resolve(), read_engine(choices.engine)
+    names = [_table_name(file, folder, settings) for file in files]
     if len(set(map(fold, names))) < len(names):
         raise Refusal("bad_source", "Two of these files would give a table the same name.", "Rename one.")
     links, tables = _links(names, choices.links), {}
     for name, file in zip(names, files, strict=True):
         public, link = file in choices.public, links.get(fold(name))
         owners = () if public else [link["column"]] if link else choices.people
-        found = draft(folder.resolve() / file, owners, () if public else choices.times, choices.reading, engine)
-        own: dict[str, object] = {"source": file.as_posix(), "public": public or None, "link": link}
+        source, stored = located(file, folder, owners, choices.reading, settings, engine)
+        found = draft(source, stored, owners, () if public else choices.times, choices.reading, engine)
+        own: dict[str, object] = {
+            "source": file if choices.engine else Path(file).as_posix(),
+            "public": public or None,
+            "link": link,
+        }
         if not (public or link):
             own |= {"person": found.owner, "max_rows_per_person": choices.max_rows_per_person}
         tables[name] = own | {"time": found.time}, found
@@ -147,8 +158,12 @@ def _links(tables: Sequence[str], given: Mapping[str, str]) -> dict[str, dict[st
     return links
 
 
-def _table_name(path: Path) -> str:
-    """The file's name in a form that SQL can use without quotes; for a glob, its folder's."""
-    words = (re.sub(r"\W+", "_", part).strip("_") for part in (path.stem, *reversed(path.parent.parts)))
+def _table_name(given: str, folder: Path, settings: EngineSettings) -> str:
+    """In a form that SQL can use without quotes: a file's name, a glob's folder's, or a table's without its schema."""
+    path = folder / given
+    parts = [path.stem, *reversed(path.parent.parts)]
+    if settings.kind != "duckdb" and not server_table(given, folder, settings).path:
+        parts = given.split(".")[::-1]
+    words = (re.sub(r"\W+", "_", part).strip("_") for part in parts)
     name = next(filter(None, words), "data")
     return f"t_{name}" if name[0].isdigit() else name

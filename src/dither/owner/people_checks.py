@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from dither.owner.checked import Checked
 from dither.owner.findings import Finding
@@ -61,7 +62,7 @@ def _over(rows: Checked, column: Column | None, condition: str, setting: str) ->
 
 
 def _shrunk(rows: Checked, column: Column) -> str:
-    return f"(CAST({rows.name(column)} AS FLOAT8) / {_VAST})"
+    return f"({rows.dialect.call('flushed', f'CAST({rows.name(column)} AS FLOAT8)', 1 / _VAST)} / {_VAST})"
 
 
 def _no_real_person(rows: Checked) -> Iterator[Finding]:
@@ -72,7 +73,11 @@ def _no_real_person(rows: Checked) -> Iterator[Finding]:
     for column in (each for each in others if each.type in ("integer", "number")):
         value = _shrunk(rows, column)
         total, kinds = rows.one(f"sum({value}), count(NULLIF({value}, 0))")
-        sums += [f"abs(2 * {value} / {rows.constant(total, 'number')} - 1) < 1e-9"] if total and kinds > 9 else []
+        sums += (
+            [f"abs(2 * {value} - {rows.constant(total, 'number')}) < {abs(total) * 1e-9}"]
+            if total and kinds > 9
+            else []
+        )
     if sums:
         problem = "with a value that is the sum of all the others. A row of totals must not pass for a person."
         yield from rows.find("totals_row", None, " OR ".join(sums), problem, fix, "id_text")
@@ -86,15 +91,17 @@ def _spellings_of_ids(rows: Checked) -> Iterator[Finding]:
     """Where the rule for ids had to take a side."""
     person = rows.table.person
     ids = rows.session.keep(f"SELECT DISTINCT id_text AS id, person AS who FROM {rows.counted}")
-    cased = f"SELECT who FROM {ids} AS ids GROUP BY who HAVING count(DISTINCT id) > count(DISTINCT lower(id))"
+    lower, unpadded = rows.dialect.call("lower", "id"), partial(rows.dialect.call, "ltrim")
+    zero = rows.constant("0")
+    cased = f"SELECT who FROM {ids} AS ids GROUP BY who HAVING count(DISTINCT id) > count(DISTINCT {lower})"
     problem = "with ids that differ only in case, and count as one person."
     fix = "If they are different people, set case_sensitive = true on that column."
     yield from rows.find("id_case", person, f"person IN ({cased})", problem, fix, "id_text")
-    padded = f"SELECT ltrim(id, '0') FROM {ids} AS ids GROUP BY 1 HAVING min(who) <> max(who)"
+    padded = f"SELECT {unpadded('id', zero)} FROM {ids} AS ids GROUP BY 1 HAVING min(who) <> max(who)"
     problem = "with ids that differ only in leading zeros, as 007 and 7 do, and count as different people."
     fix = "If they are one person, write the id one way, or that person is not protected as promised."
-    yield from rows.find("id_zeros", person, f"ltrim(id_text, '0') IN ({padded})", problem, fix, "id_text")
-    rounded = f"id_text IN (SELECT id FROM {ids} AS ids WHERE regexp_matches(id, '{_ROUNDED_ID}'))"
+    yield from rows.find("id_zeros", person, f"{unpadded('id_text', zero)} IN ({padded})", problem, fix, "id_text")
+    rounded = f"id_text IN (SELECT id FROM {ids} AS ids WHERE {rows.finds('id', _ROUNDED_ID)})"
     problem, fix = "with a long id that a spreadsheet has rounded, which may merge people.", "Export the ids as text."
     yield from rows.find("id_rounded", person, rounded, problem, fix, "id_text")
     rows.session.drop([ids])

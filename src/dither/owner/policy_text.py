@@ -17,7 +17,7 @@ from dither.policy.values import as_type
 Declared = Mapping[str, Mapping[str, Sequence[str]]]
 
 
-def preamble(budget: Cost) -> list[str]:
+def preamble(budget: Cost, engine: Mapping[str, str]) -> list[str]:
     span = f"for the rows of each {budget.per}" if budget.per else "for ever"
     return [
         "# Everything here is public. Check the types, and add only what you know without looking at the",
@@ -34,6 +34,7 @@ def preamble(budget: Cost) -> list[str]:
             if value
         ),
         *[f"per = {_toml(budget.per)}"] * bool(budget.per),
+        *_section("engine", engine) * bool(engine),
     ]
 
 

@@ -28,7 +28,7 @@ from dither.engines.tables import with_links
 from dither.errors import Refusal, clip, suggest
 from dither.noise.coins import system_source
 from dither.owner.layout import Reading, laid_out
-from dither.policy.model import Frame, Policy, Table, fold
+from dither.policy.model import Files, Policy, Table, fold
 from dither.results.release import Release
 from dither.results.tuning import WHY, Trial, Tuning
 from dither.runner.asking import Asked, whole_number
@@ -64,6 +64,7 @@ def tune(
             _standing_in(policy, query, stand_ins),
             f"the stand-in {', '.join(map(str, stand_ins.values()))}",
         )
+        engine = engine.standing_in({})
         (query,) = compiled(policy, engine, asked)
     else:
         people = None if people is None else whole_number(people, "people", 10**12)
@@ -122,7 +123,7 @@ def _private(query: Query) -> Iterable[Table]:
 
 def _present(table: Table) -> list[Path]:
     try:
-        return [] if isinstance(table.source, Frame) else files_of(table.source)
+        return files_of(table.source) if isinstance(table.source, Files) else []
     except Refusal:
         return []
 

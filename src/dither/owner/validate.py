@@ -12,7 +12,7 @@ from pathlib import Path
 from dither.budget.cost import show
 from dither.budget.period import Per
 from dither.engines.base import UNREADABLE, Engine, Prepared, Session
-from dither.engines.duck.engine import DuckDB
+from dither.engines.choice import engine_for
 from dither.engines.duck.sources import size_of
 from dither.engines.tables import in_period
 from dither.errors import DitherError, Refusal
@@ -22,7 +22,7 @@ from dither.owner.findings import Finding, Validation
 from dither.owner.layout import malformed
 from dither.owner.people_checks import people_findings
 from dither.owner.workbook_checks import workbook_findings
-from dither.policy.model import Column, Frame, Policy, Table, Workbook
+from dither.policy.model import Column, Files, Policy, ServerTable, Table, Workbook
 from dither.policy.reader import load_policy
 from dither.runner.database import Database
 
@@ -35,7 +35,7 @@ def validate(data: Database | str | os.PathLike[str] = "dither.toml") -> Validat
     if isinstance(data, Database):
         return check_sources(data._runner.policy, data._runner.engine)
     policy = load_policy(Path(data))
-    return check_sources(policy, DuckDB(memory_gb=policy.memory_gb))
+    return check_sources(policy, engine_for(policy.engine))
 
 
 def check_sources(policy: Policy, engine: Engine) -> Validation:
@@ -72,7 +72,7 @@ def _check_family(
             except DitherError as error:
                 cause = (
                     malformed(table.source, table.names)
-                    if error.code == UNREADABLE and not isinstance(table.source, Frame)
+                    if error.code == UNREADABLE and isinstance(table.source, Files)
                     else error
                 )
                 yield Finding(cause.code, table.name, None, cause.message, cause.fix)
@@ -91,7 +91,7 @@ def _read(
     period = f"date_trunc('{per}', {relation.columns[table.time]})" if table.time else "0"
     rows = session.keep(f"SELECT *, {period} AS period FROM ({relation.sql}) AS source", table)
     if not (table.link and table.needs_parent):
-        return Checked(table, relation, f"(SELECT *, person AS owner FROM {rows})", session, prepared.dialect)
+        return Checked(table, relation, f"(SELECT *, person AS owner FROM {rows} AS source)", session, prepared.dialect)
     parent = parents[table.link.parent]
     ours, theirs = (
         ("person", "owner") if table.id_column else (relation.columns[table.link.column], parent.name(table.link.key))
@@ -110,7 +110,9 @@ def _read(
 def unreadable_cells(reads: Mapping[Table, list[Column]], engine: Engine) -> Iterable[str]:
     """A quick look at the tables that a query has read: a line for each column in which something is lost."""
     for table, used in reads.items():
-        small = isinstance(table.source, Frame) or size_of(table.source) < _QUICK_BYTES
+        if isinstance(table.source, ServerTable):  # Its cells have types, and reading it again would be slow.
+            continue
+        small = isinstance(table.source, Files) and size_of(table.source) < _QUICK_BYTES
         columns = [each for each in table.columns if each in used or (small and each.type != "text")]
         prepared = engine.prepare({table: columns}, "cells")
         relation = prepared.relations[table]

@@ -16,40 +16,54 @@ from dither.policy.model import Frame, Table, Type, fold
 from dither.policy.tables import read_tables
 
 
+def arrow_tables(frames: Mapping[str, Any], columns: Mapping[str, Any]) -> dict[str, Any]:
+    """The frames' rows, in the columns that queries can use."""
+    return {
+        name: _checked(name, _arrow(name, frame, partial(_declared, columns, name))) for name, frame in frames.items()
+    }
+
+
+def types_of(table: Any) -> dict[str, Type | None]:
+    return {field.name: _type_of(field.type) for field in table.schema}
+
+
+def check_names(frames: object, columns: Mapping[str, Any]) -> None:
+    if not isinstance(frames, Mapping):
+        raise Refusal("bad_policy", "Tables must be given by name.", 'For example: protect({"visits": frame}, ...)')
+    named(frames, "tables")
+    for name, each in (named(columns, "columns") if columns else {}).items():
+        if not isinstance(each, Mapping):
+            raise Refusal("bad_policy", f'The settings of "{name}" must be a dict.', 'For example: {"keys": [1, 2]}')
+
+
 def read_frames(
-    frames: Mapping[str, Any], columns: Mapping[str, Any], settings: Mapping[str, Any], per: Per | None
-) -> tuple[tuple[Table, ...], dict[str, Any]]:
-    """The tables' declarations, and their rows as Arrow tables.
+    types: Mapping[str, Mapping[str, Type | None]],
+    columns: Mapping[str, Any],
+    settings: Mapping[str, Any],
+    per: Per | None,
+) -> tuple[Table, ...]:
+    """The declarations of tables whose columns have these types.
 
     Each of `settings` is a table's setting in a policy: one value for all tables that it suits, or a
     dict by table. A name in `columns` is a column's in any table, or has the form table.column.
     """
-    if not isinstance(frames, Mapping):
-        raise Refusal("bad_policy", "Tables must be given by name.", 'For example: protect({"visits": frame}, ...)')
-    declared = {}
-    for name, each in (named(columns, "columns") if columns else {}).items():
-        if not isinstance(each, Mapping):
-            raise Refusal("bad_policy", f'The settings of "{name}" must be a dict.', 'For example: {"keys": [1, 2]}')
-        declared[fold(name)] = each
-
-    def declared_for(table: str, column: str) -> dict[str, Any]:
-        return {**declared.get(fold(column), {}), **declared.get(fold(f"{table}.{column}"), {})}
-
-    rows = {
-        name: _checked(name, _arrow(name, frame, partial(declared_for, name)))
-        for name, frame in named(frames, "tables").items()
-    }
-    known = [each for name in rows for column in rows[name].column_names for each in (column, f"{name}.{column}")]
+    usable = {name: {column: type for column, type in each.items() if type} for name, each in types.items()}
+    known = [each for name in usable for column in usable[name] for each in (column, f"{name}.{column}")]
     for name in columns:
         if fold(name) not in map(fold, known):
             message = f'No table has a column "{clip(name)}" of text, numbers, truth values, dates or times.'
             raise Refusal("bad_policy", message, suggest(name, known[::2], "columns"))
-    tables = _by_table(rows, settings)
-    for name, table in rows.items():
+    tables = _by_table(usable, settings)
+    for name, each in usable.items():
         tables[name]["columns"] = {
-            each.name: {"type": _type_of(each.type), **declared_for(name, each.name)} for each in table.schema
+            column: {"type": type, **_declared(columns, name, column)} for column, type in each.items()
         }
-    return read_tables({name: (Frame(), each) for name, each in tables.items()}, per), rows
+    return read_tables({name: (Frame(), each) for name, each in tables.items()}, per)
+
+
+def _declared(columns: Mapping[str, Any], table: str, column: str) -> dict[str, Any]:
+    folded = {fold(name): each for name, each in columns.items()}
+    return {**folded.get(fold(column), {}), **folded.get(fold(f"{table}.{column}"), {})}
 
 
 def _by_table(names: Collection[str], settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -92,9 +92,17 @@ class Frame:
     """Rows that a program handed to `protect`. The engine holds them under the table's name."""
 
 
+@dataclass(frozen=True)
+class ServerTable:
+    """A table or a view on the policy's engine or, for Spark, the path of Parquet files."""
+
+    name: str
+    path: bool = False
+
+
 #: Any of these paths may be a glob.
 Files = CsvFile | Workbook | JsonLines | ParquetFiles
-Source = Files | Frame
+Source = Files | Frame | ServerTable
 
 
 @dataclass(frozen=True)
@@ -159,6 +167,24 @@ class Table:
         return next((column for column in self.columns if fold(column.name) == fold(name)), None)
 
 
+EngineKind = Literal["duckdb", "postgres", "spark"]
+
+
+@dataclass(frozen=True)
+class EngineSettings:
+    kind: EngineKind = "duckdb"
+    #: What the engine may hold in memory before it spills to disk.
+    memory_gb: float | None = None
+    #: For each statement.
+    timeout_seconds: float | None = None
+    #: The variable that holds PostgreSQL's URL.
+    url_env: str | None = None
+    #: Spark's master, or else its Connect server, and its own settings.
+    master: str | None = None
+    remote: str | None = None
+    options: tuple[tuple[str, str], ...] = ()
+
+
 @dataclass(frozen=True)
 class Policy:
     budget: Cost
@@ -167,8 +193,7 @@ class Policy:
     ledger: Path | None
     #: Groups with fewer people are not published.
     min_people_per_group: int = 1
-    #: What the engine may hold in memory before it spills to disk. None leaves it to the engine.
-    memory_gb: float | None = None
+    engine: EngineSettings = field(default_factory=EngineSettings)
 
     def table(self, name: str) -> Table | None:
         return next((table for table in self.tables if fold(table.name) == fold(name)), None)

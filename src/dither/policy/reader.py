@@ -8,6 +8,7 @@ from pathlib import Path
 from dither.budget.cost import Budget
 from dither.errors import Refusal
 from dither.policy.checks import bad, named, section_of, text_at, whole_at
+from dither.policy.engine import read_engine
 from dither.policy.model import FORMAT_VERSION, Policy
 from dither.policy.sources import read_source
 from dither.policy.tables import read_tables
@@ -59,23 +60,16 @@ def parse_policy(text: str, path: Path) -> Policy:
         budget = Budget(**section_of(document["budget"], "budget", ("epsilon", "delta", "rho", "per")))
     except Refusal as refusal:
         raise Refusal("bad_policy", f"In [budget]: {refusal.message}", refusal.fix) from None
-    tables = {}
+    tables, engine = {}, read_engine(document.get("engine", {}))
     for name, settings in named(document["tables"], "tables").items():
         section_of(settings, f"tables.{name}", _TABLE_SETTINGS, ("source", "columns"))
-        tables[name] = read_source(settings, f"tables.{name}", folder), settings
+        tables[name] = read_source(settings, f"tables.{name}", folder, engine), settings
     ledger = text_at(document.get("ledger", "dither.ledger"), "ledger")
     if ledger == ":memory:":
         raise bad("ledger", "must be a file, or each run would start with a full budget", "Name a file.")
     floor = read_floor(document.get("min_people_per_group", 1))
-    return Policy(budget, read_tables(tables, budget.per), folder / ledger, floor, _memory(document.get("engine", {})))
+    return Policy(budget, read_tables(tables, budget.per), folder / ledger, floor, engine)
 
 
 def read_floor(value: object) -> int:
     return whole_at(value, "min_people_per_group", 1, 10**6)
-
-
-def _memory(section: object) -> float | None:
-    memory = section_of(section, "engine", ("memory_gb",)).get("memory_gb")
-    if memory is not None and not (type(memory) in (int, float) and 0.25 <= memory <= 10**6):
-        raise bad("engine.memory_gb", "must be a number, 0.25 or more", "For example: memory_gb = 8")
-    return memory

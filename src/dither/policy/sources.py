@@ -2,13 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from dither.errors import Refusal
 from dither.policy.checks import bad, choice_at, section_of, text_at, whole_at
-from dither.policy.model import CsvFile, CsvFormat, Files, JsonLines, ParquetFiles, Workbook
+from dither.policy.model import (
+    CsvFile,
+    CsvFormat,
+    EngineSettings,
+    Files,
+    JsonLines,
+    ParquetFiles,
+    ServerTable,
+    Source,
+    Workbook,
+)
 
 ENCODINGS = (
     *("utf-8", "utf-16", "latin-1", "mac-roman", "cp932", "cp949", "cp950", "gb18030"),
@@ -35,8 +46,22 @@ def source_at(path: Path) -> Files:
     raise Refusal("bad_source", message, "Save it as one of these.")
 
 
-def read_source(settings: Mapping[str, Any], where: str, folder: Path) -> Files:
-    path = folder / text_at(settings["source"], f"{where}.source")
+def server_table(name: str, folder: Path, engine: EngineSettings) -> ServerTable:
+    """For Spark, a name with a slash or a file's ending is a path. One on this machine is relative to `folder`."""
+    if engine.kind == "postgres" or not re.search(r"/|[.](parquet|pq|csv|tsv|xlsx|jsonl)$", name, re.IGNORECASE):
+        return ServerTable(name)
+    if re.search(r"[.](csv|tsv|xlsx|jsonl)$", name, re.IGNORECASE):
+        raise Refusal("bad_source", f"On Spark, {name} must be Parquet.", "Convert it, or make a table of it.")
+    return ServerTable(name if ":" in name or engine.remote else str(folder / name), path=True)
+
+
+def read_source(settings: Mapping[str, Any], where: str, folder: Path, engine: EngineSettings) -> Source:
+    name = text_at(settings["source"], f"{where}.source")
+    if engine.kind != "duckdb":
+        if section := next((each for each in ("csv", "xlsx") if each in settings), None):
+            raise bad(f"{where}.{section}", f"does not apply on {engine.kind}", "Remove that section.")
+        return server_table(name, folder, engine)
+    path = folder / name
     try:
         source = source_at(path)
     except Refusal as refusal:

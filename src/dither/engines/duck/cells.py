@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
+from dither.engines import ids
 from dither.engines.duck.dialect import text
 from dither.engines.duck.spellings import NO_VALUE, in_calendar, parsed, written
 from dither.engines.duck.stored import StoredColumn
@@ -19,11 +20,6 @@ _STORED: dict[str, Type] = {
     r"TIMESTAMP[A-Z_ ]*": "timestamp",
     r'VARCHAR|UUID|ENUM\(.*\)|"?NULL"?': "text",
 }
-#: Every kind of space, the byte-order mark and the characters of no width.
-_SPACE = r"[\s\pZ\x{85}\x{200b}-\x{200f}\x{2060}\x{feff}]"
-#: Ids of which the rule can change only the case, which spares most rows the rest of it.
-_PLAIN_ID = r"\w+(-\w+)*|[\w.+-]+@[\w.-]+"
-_SCIENTIFIC = "[0-9]([.][0-9]+[eE][+]?|[eE][+])[0-9][0-9]?"
 _NOBODY = "(?i) *((.* )?(grand-?|sub-?)?totals?:?|#N/A|#[A-Z_/0]+[!?]) *"
 
 
@@ -95,7 +91,7 @@ def person_sql(stored: StoredColumn, column: Column, alike: bool = True) -> str:
     key = _canonical(spelled, column.case_sensitive)
     if column.type == "text":
         plain = spelled if column.case_sensitive else f"lower({spelled})"
-        return f"CASE {nobody}WHEN regexp_full_match({spelled}, '{_PLAIN_ID}') THEN {plain} ELSE {key} END"
+        return f"CASE {nobody}WHEN regexp_full_match({spelled}, '{ids.PLAIN}') THEN {plain} ELSE {key} END"
     # Integers group faster than text. An id that is no plain integer still names a person, under a
     # hash that lies above every 64-bit integer.
     whole = f"TRY_CAST({raw if stored.type == 'DOUBLE' else spelled} AS BIGINT)"
@@ -114,13 +110,13 @@ def _present(stored: StoredColumn, column: Column) -> str:
 
 
 def _canonical(spelled: str, case_sensitive: bool) -> str:
-    tidy = f"nfc_normalize(regexp_replace({spelled}, '^{_SPACE}+|{_SPACE}+$', '', 'g'))"
+    tidy = f"nfc_normalize(regexp_replace({spelled}, '{ids.PADDING}', '', 'g'))"
     tidy = tidy if case_sensitive else f"nfc_normalize(lower(upper({tidy})))"
     whole = f"TRY_CAST({tidy} AS HUGEINT)"
     return (
-        f"CASE WHEN regexp_full_match({tidy}, '{_SCIENTIFIC}') AND {whole} = TRY_CAST({tidy} AS DOUBLE) "
+        f"CASE WHEN regexp_full_match({tidy}, '{ids.SCIENTIFIC}') AND {whole} = TRY_CAST({tidy} AS DOUBLE) "
         f"THEN CAST({whole} AS VARCHAR) "
-        f"ELSE NULLIF(regexp_replace({tidy}, '^[+]?(-?[0-9]+)([.]0*|,00?)?$', '\\1'), '') END"
+        f"ELSE NULLIF(regexp_replace({tidy}, '{ids.WHOLE}', '\\1'), '') END"
     )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from dither.compiler.date_functions import DATE_FIELDS
 from dither.compiler.expressions import Slot
-from dither.engines.base import Dialect
+from dither.engines.dialect import Dialect
 from dither.policy.model import Type, Value
 
 TYPES: dict[Type, str] = {
@@ -24,7 +24,7 @@ TYPES: dict[Type, str] = {
 # The casts alone are too lenient: they would read 1-2-20 as the year 1, and ignore an offset from UTC.
 _DAY = "[1-9][0-9][0-9][0-9]-[0-9][0-9]?-[0-9][0-9]?"
 _CLOCK = "([01]?[0-9]|2[0-3]):[0-9][0-9](:[0-9][0-9]([.][0-9]+)?)?"
-_OFFSET = "(Z|[+-][0-9][0-9](:?[0-9][0-9])?)"
+_OFFSET = "(Z|[+-](0[0-9]|1[0-5])(:?[0-5][0-9])?)"
 _MOMENT = (
     f"CASE WHEN regexp_full_match({{0}}, ' *{_DAY}([ T]{_CLOCK})? *') THEN TRY_CAST(trim({{0}}) AS TIMESTAMP) "
     f"WHEN regexp_full_match({{0}}, ' *[1-8][0-9][0-9][0-9]-[0-9-]+[ T]{_CLOCK}{_OFFSET} *') "

@@ -20,7 +20,7 @@ from dither.engines.duck.session import DuckSession, Found, Watch
 from dither.engines.duck.sources import files_of, open_files
 from dither.engines.duck.stored import fingerprint, open_frame
 from dither.engines.projection import Projection
-from dither.policy.model import Column, Frame, Table, Value
+from dither.policy.model import Column, Files, Table, Value
 
 #: With what Python and the readers hold besides, this keeps a process under 2 GB.
 _MEMORY_GB = 1.25
@@ -96,7 +96,7 @@ class DuckDB:
         return Prepared(DUCKDB, relations, partial(self.session, found))
 
     def _find(self, table: Table, columns: list[Column], db: duckdb.DuckDBPyConnection) -> Found:
-        if table.name in self._frames or isinstance(table.source, Frame):
+        if table.name in self._frames or not isinstance(table.source, Files):
             return Found([open_frame(self._frames[table.name], db)])
         files, wanted = files_of(table.source), [*columns, *filter(None, [table.id_column])]
         version, names = fingerprint(files), dict.fromkeys(column.name for column in wanted or table.columns)

@@ -32,7 +32,7 @@ _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M%p", "
 
 def parsed(spelled: str, type: Type) -> str:
     """Text in the one spelling that programs use."""
-    return DUCKDB.functions[f"parse_{type}"].format(spelled)
+    return DUCKDB.call(f"parse_{type}", spelled)
 
 
 def written(spelled: str, column: Column) -> str:

@@ -3,13 +3,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint accuracy intervals standard files speed
+.PHONY: demo test test-engines on-servers lint accuracy intervals standard files speed
 
 demo: .venv/installed
 	@$(BIN)/dither demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --dist worksteal
+
+# Starts real servers on loopback. Needs PostgreSQL 15 or later, and Java 17 or later.
+test-engines: .venv/installed-engines
+	$(BIN)/pytest tests/engines $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -26,6 +30,11 @@ intervals standard files: .venv/installed
 speed: .venv/installed benchmarks/.work/installed
 	$(BIN)/python benchmarks/speed.py --opendp benchmarks/.work/bin/python $(ARGS)
 
+on-servers: .venv/installed-engines benchmarks/.work/smartnoise benchmarks/.work/tumult
+	$(BIN)/python benchmarks/on_servers.py postgres --peer benchmarks/.work/smartnoise/bin/python
+	$(BIN)/python benchmarks/on_servers.py spark --peer benchmarks/.work/tumult/bin/python
+	$(BIN)/python benchmarks/on_servers.py scale --caps declared
+
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(PIP) --constraint constraints.txt --editable .
@@ -35,7 +44,17 @@ speed: .venv/installed benchmarks/.work/installed
 	$(PIP) --constraint constraints.txt --editable '.[dev]'
 	@touch $@
 
-# OpenDP pins its own Polars, so it gets an environment of its own.
+.venv/installed-engines: .venv/installed-dev
+	$(PIP) --constraint constraints.txt --editable '.[postgres,spark]'
+	@touch $@
+
+# Each peer pins its own libraries, so it gets an environment of its own.
+benchmarks/.work/smartnoise: PEER = smartnoise-sql==1.0.10 psycopg2-binary
+benchmarks/.work/tumult: PEER = tmlt.analytics==0.21.0
+benchmarks/.work/smartnoise benchmarks/.work/tumult:
+	$(PYTHON) -m venv $@
+	$@/bin/python -m pip install --quiet --disable-pip-version-check $(PEER)
+
 benchmarks/.work/installed:
 	$(PYTHON) -m venv benchmarks/.work
 	benchmarks/.work/bin/python -m pip install --quiet --disable-pip-version-check 'opendp[polars]==0.16.0'

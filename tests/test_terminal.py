@@ -67,7 +67,7 @@ def test_long_work_has_a_bar_for_the_owner_and_none_for_a_program(cli):
     slow = (
         "import time, dither; from dither.cli.main import main\n"
         "from dither.engines.duck.session import DuckSession as S\n"
-        "read = S._read; S._read = lambda *args: time.sleep(0.8) or read(*args); sql = 'SELECT COUNT(*) FROM t'\n"
+        "read = S._read; S._read = lambda *args: time.sleep(1.5) or read(*args); sql = 'SELECT COUNT(*) FROM t'\n"
     )
     assert "Reading t" in at_terminal(["-c", slow + "main(['query', sql, '--epsilon', '1'])"])[1]
     assert at_terminal(["-c", slow + "dither.open().query(sql, 1)"]) == (0, "")

@@ -44,6 +44,10 @@ _SETTINGS = {
     "sources.partitionColumnTypeInference.enabled": "false",
     # A checkpoint keeps constraints on columns that it no longer has, and a union then fails on them.
     "constraintPropagation.enabled": "false",
+    # The compiler places conditions itself. Moving one down, or merging steps, would double it with each nesting.
+    "optimizer.excludedRules": ",".join(
+        f"org.apache.spark.sql.catalyst.optimizer.{rule}" for rule in ("PushDownPredicates", "CollapseProject")
+    ),
     "join.preferSortMergeJoin": "false",
 }
 #: Spark's own progress bars and logs would show the number of rows, and its errors quote them.

@@ -26,7 +26,6 @@ from dither.owner.layout import Reading, json_keys, laid_out, malformed
 from dither.policy.model import (
     Column,
     CsvFile,
-    EngineSettings,
     Files,
     JsonLines,
     ParquetFiles,
@@ -35,7 +34,6 @@ from dither.policy.model import (
     Type,
     heading,
 )
-from dither.policy.sources import server_table
 
 #: More ways to say "total" than a query knows by itself.
 _TOTALS = (
@@ -78,11 +76,11 @@ def _columns_of(source: Files, engine: DuckDB) -> dict[str, set[Type | None]]:
 
 
 def located(
-    given: str, folder: Path, owners: Sequence[str], reading: Reading, settings: EngineSettings, engine: Engine
+    given: str, folder: Path, owners: Sequence[str], reading: Reading, engine: Engine
 ) -> tuple[Files | ServerTable, dict[str, set[Type | None]]]:
     """The source that the owner named, and its columns."""
     if isinstance(engine, Server):
-        table = server_table(given, folder, settings)
+        table = ServerTable(given)
         return table, {name: {type} for name, type in engine.columns_of("", table).items()}
     source = laid_out(folder / given, owners, reading)
     return source, _columns_of(source, cast(DuckDB, engine))

@@ -94,10 +94,9 @@ class Frame:
 
 @dataclass(frozen=True)
 class ServerTable:
-    """A table or a view on the policy's engine or, for Spark, the path of Parquet files."""
+    """A table or a view on the policy's engine."""
 
     name: str
-    path: bool = False
 
 
 #: Any of these paths may be a glob.
@@ -167,7 +166,7 @@ class Table:
         return next((column for column in self.columns if fold(column.name) == fold(name)), None)
 
 
-EngineKind = Literal["duckdb", "postgres", "spark"]
+EngineKind = Literal["duckdb", "postgres"]
 
 
 @dataclass(frozen=True)
@@ -179,10 +178,6 @@ class EngineSettings:
     timeout_seconds: float | None = None
     #: The variable that holds PostgreSQL's URL.
     url_env: str | None = None
-    #: Spark's master, or else its Connect server, and its own settings.
-    master: str | None = None
-    remote: str | None = None
-    options: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)

@@ -46,13 +46,13 @@ def dither_answers(folder: Path, engine: str, caps: str, queries: list[str]) -> 
 
 
 def smartnoise_answers(rows: int) -> Answers:
-    """It takes no condition inside a mean, so Q1 is of a view."""
+    """It reads a view, which has the condition as a column, and another name for day, a keyword of its own."""
     import psycopg2
     from snsql import Privacy, from_connection
 
     columns = {
         "visitor_id": {"type": "int", "private_id": True},
-        "day": {"type": "int"},
+        "visited": {"type": "int"},
         "long": {"type": "int", "lower": 0, "upper": 1},
         "spent": {"type": "float", "lower": 0, "upper": MOST_SPENT},
     }
@@ -63,10 +63,11 @@ def smartnoise_answers(rows: int) -> Answers:
         metadata={"": {"public": {"marked": table}}},
         engine="postgres",
     )
+    by_day = "SELECT visited, COUNT(*), SUM(spent), AVG(spent) FROM public.marked GROUP BY visited"
     yield "Q1", lambda: reader.execute("SELECT AVG(long) FROM public.marked")[1:]
     yield (
         "Q2",
-        lambda: reader.execute("SELECT day, COUNT(*), SUM(spent), AVG(spent) FROM public.marked GROUP BY day")[1:],
+        lambda: reader.execute(by_day)[1:],
     )
 
 
@@ -102,7 +103,7 @@ def load(folder: Path, admin: str) -> None:
             while block := file.read(1 << 20):
                 copy.write(block)
         db.execute("VACUUM ANALYZE visits")
-        db.execute("CREATE VIEW marked AS SELECT *, CAST(minutes > 60 AS int) AS long FROM visits")
+        db.execute("CREATE VIEW marked AS SELECT *, day AS visited, CAST(minutes > 60 AS int) AS long FROM visits")
 
 
 def compare(options: argparse.Namespace, rows: int) -> None:
